@@ -1,0 +1,107 @@
+//go:build unix
+
+package testrig
+
+import (
+	"fmt"
+	"strconv"
+
+	"github.com/redis/go-redis/v9"
+)
+
+// StartReplica starts a replica of a standalone server, with the same options,
+// and waits until it is in sync.
+func (s *Server) StartReplica() *Server {
+	s.t.Helper()
+	replica := StartServer(s.t, s.opts...)
+	replica.Follow(s)
+	return replica
+}
+
+// Follow makes a standalone server a replica of master and waits until it is in sync.
+func (s *Server) Follow(master *Server) {
+	s.t.Helper()
+	s.Do("REPLICAOF", host, master.port)
+	s.AwaitSync(master)
+}
+
+// Promote makes a standalone replica a master. Its former master is not told.
+func (s *Server) Promote() {
+	s.t.Helper()
+	s.Do("REPLICAOF", "NO", "ONE")
+}
+
+// AwaitSync waits until this replica has all that master had been sent before the call.
+func (s *Server) AwaitSync(master *Server) {
+	s.t.Helper()
+	await(s.t, "replication", func() error { return s.checkSync(master) })
+}
+
+// StopReplication makes this master's replicas miss every write from now until
+// ResumeReplication or a restart. They have all earlier writes, and can still be
+// promoted: in a cluster at any time, by a [Sentinel] within 20 s.
+func (s *Server) StopReplication() {
+	s.t.Helper()
+	sent, err := strconv.ParseInt(s.Info("master_repl_offset"), 10, 64)
+	must(s.t, err)
+	await(s.t, "replicas to catch up", func() error { return s.checkAcknowledged(sent) })
+	s.withholding.Store(true)
+	s.Do("ACL", "SETUSER", replicaUser, "off")
+	s.Do("CLIENT", "KILL", "USER", replicaUser)
+}
+
+// ResumeReplication lets replicas connect again, which they try once a second.
+func (s *Server) ResumeReplication() {
+	s.t.Helper()
+	s.Do("ACL", "SETUSER", replicaUser, "on")
+	s.withholding.Store(false)
+}
+
+// checkAcknowledged checks that every connected replica has confirmed the offset.
+func (s *Server) checkAcknowledged(offset int64) error {
+	role, err := s.Try("ROLE").Slice()
+	if err != nil {
+		return err
+	}
+	replicas, ok := role[2].([]any)
+	if !ok {
+		return fmt.Errorf("%s is not a master", s)
+	}
+	for _, entry := range replicas {
+		replica, err := redis.NewCmdResult(entry, nil).StringSlice() // host, port, offset
+		if err != nil {
+			return err
+		}
+		if err := checkOffset(replica[2], offset); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
+func (s *Server) checkSync(master *Server) error {
+	source, err := master.fields("INFO", "replication")
+	if err != nil {
+		return err
+	}
+	sent, err := strconv.ParseInt(source["master_repl_offset"], 10, 64)
+	if err != nil {
+		return err
+	}
+	own, err := s.fields("INFO", "replication")
+	if err != nil {
+		return err
+	}
+	if own["master_link_status"] != "up" || own["master_replid"] != source["master_replid"] {
+		return fmt.Errorf("%s does not follow %s yet", s, master)
+	}
+	return checkOffset(own["slave_repl_offset"], sent)
+}
+
+func checkOffset(text string, want int64) error {
+	offset, err := strconv.ParseInt(text, 10, 64)
+	if err == nil && offset < want {
+		return fmt.Errorf("a replica is at offset %d of %d", offset, want)
+	}
+	return err
+}
