@@ -5,8 +5,7 @@ package testrig
 import (
 	"fmt"
 	"strconv"
-
-	"github.com/redis/go-redis/v9"
+	"strings"
 )
 
 // StartReplica starts a replica of a standalone server, with the same options,
@@ -22,6 +21,10 @@ func (s *Server) StartReplica() *Server {
 func (s *Server) Follow(master *Server) {
 	s.t.Helper()
 	s.Do("REPLICAOF", host, master.port)
+	s.AwaitSync(master)
+	// The stream starts up to a second after the snapshot has loaded. A message
+	// shows that it has, and leaves no data behind.
+	master.Do("PUBLISH", "testrig", "sync")
 	s.AwaitSync(master)
 }
 
@@ -59,24 +62,21 @@ func (s *Server) ResumeReplication() {
 
 // checkAcknowledged checks that every connected replica has confirmed the offset.
 func (s *Server) checkAcknowledged(offset int64) error {
-	role, err := s.Try("ROLE").Slice()
+	fields, err := s.fields("INFO", "replication")
 	if err != nil {
 		return err
 	}
-	replicas, ok := role[2].([]any)
-	if !ok {
-		return fmt.Errorf("%s is not a master", s)
-	}
-	for _, entry := range replicas {
-		replica, err := redis.NewCmdResult(entry, nil).StringSlice() // host, port, offset
-		if err != nil {
-			return err
+	for i := 0; ; i++ {
+		replica, ok := fields["slave"+strconv.Itoa(i)] // ip=...,state=online,offset=14,lag=0
+		if !ok {
+			return nil
 		}
-		if err := checkOffset(replica[2], offset); err != nil {
+		_, rest, _ := strings.Cut(replica, "offset=")
+		acknowledged, _, _ := strings.Cut(rest, ",")
+		if err := checkOffset(acknowledged, offset); err != nil {
 			return err
 		}
 	}
-	return nil
 }
 
 func (s *Server) checkSync(master *Server) error {

@@ -261,6 +261,7 @@ func (s *Server) config() string {
 			"user "+replicaUser+" on >"+rigPassword+" ~* &* +@all",
 			"masteruser "+replicaUser,
 			"masterauth "+rigPassword,
+			"repl-diskless-sync yes", // or a master would leave a snapshot on its disk
 			"repl-diskless-sync-delay 0",
 			"repl-ping-replica-period 1",
 		)

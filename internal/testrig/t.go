@@ -60,6 +60,7 @@ func (p *Program) Close() {
 // goleak.IgnoreAnyFunction to look for leaks while servers or links are up.
 const BackgroundFunc = "github.com/redlock/redlock/internal/testrig.background"
 
+//go:noinline
 func background(f func()) { f() }
 
 // patience bounds every wait. Only a failing run uses it up, so it is generous.
