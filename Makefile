@@ -1,0 +1,47 @@
+MODULES := . $(patsubst %/go.mod,%,$(wildcard bench/go.mod))
+
+# Tests mostly wait for servers, so more of them run at once than there are cores.
+TESTFLAGS ?= -parallel 8
+PACKAGES ?= ./...
+
+GOLANGCI_VERSION := v2.15.0
+TOOLS ?= $(or $(XDG_CACHE_HOME),$(HOME)/.cache)/redlock
+GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
+
+DURATION ?= 1m
+MODE ?= cluster
+
+# Begins a recipe line that needs a Redis, and gets one if there is none.
+WITH_REDIS = REDIS_SERVER="$$(scripts/find-redis.sh)" && export REDIS_SERVER &&
+
+.PHONY: help test test-on lint lint-tools demo chaos
+
+help: ## List the targets
+	@grep -h '^[a-z-]*:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /|/' | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
+
+test: ## Run all tests on real servers, with the race detector
+	@$(WITH_REDIS) "$$REDIS_SERVER" --version && for module in $(MODULES); do \
+		go -C $$module test -race -timeout 12m $(TESTFLAGS) $(PACKAGES) || exit; \
+	done
+
+test-on: ## Run them on a Debian build: SERVER=redis7, redis8, valkey or valkey-backports
+	@server="$$(scripts/fetch-server.sh "$$SERVER")" && $(MAKE) test REDIS_SERVER="$$server"
+
+lint: $(GOLANGCI) ## Run gofmt, go vet and golangci-lint
+	@unformatted="$$(gofmt -l .)" && test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
+	@for module in $(MODULES); do \
+		(cd $$module && go vet ./... && $(GOLANGCI) run ./...) || exit; \
+	done
+
+lint-tools: $(GOLANGCI)
+
+$(GOLANGCI):
+	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+
+demo: ## Show a counter going wrong without the lock, and exact with it
+	@go run ./examples/demo
+
+chaos: ## Inject random faults and check the history: DURATION=1m MODE=cluster
+	@$(WITH_REDIS) go run ./internal/chaos/cmd -duration $(DURATION) -mode $(MODE) $(ARGS)
+
+-include bench/bench.mk
