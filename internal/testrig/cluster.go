@@ -3,10 +3,12 @@
 package testrig
 
 import (
+	"errors"
 	"fmt"
 	"math"
 	"slices"
 	"sync"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 )
@@ -22,6 +24,7 @@ type Cluster struct {
 
 	mu       sync.Mutex
 	members  []member
+	elected  map[*Server]time.Time
 	lastSlot map[*Server]int // a slot that each node owned when last seen as a master
 }
 
@@ -37,7 +40,7 @@ func StartCluster(t T, masters, replicas int, opts ...Option) *Cluster {
 	if masters < 1 || replicas < 0 {
 		t.Fatalf("testrig: no cluster has %d masters with %d replicas each", masters, replicas)
 	}
-	c := &Cluster{t: t, lastSlot: map[*Server]int{}, opts: withDefaults(opts,
+	c := &Cluster{t: t, elected: map[*Server]time.Time{}, lastSlot: map[*Server]int{}, opts: withDefaults(opts,
 		"cluster-enabled yes",
 		"cluster-node-timeout 2000",
 		"cluster-require-full-coverage no",
@@ -151,15 +154,47 @@ func (c *Cluster) ReplicaOf(master *Server) *Server {
 }
 
 // Failover hands master's slots to a replica with CLUSTER FAILOVER, which loses
-// no write. It returns the new master once the cluster is ready.
+// no write. It returns the new master once the cluster is ready. A replica that
+// was promoted before must first wait out four node timeouts since then.
 func (c *Cluster) Failover(master *Server) *Server {
 	c.t.Helper()
 	replica := c.ReplicaOf(master)
+	c.awaitFreshElection(replica)
 	replica.AwaitSync(master)
-	replica.Do("CLUSTER", "FAILOVER")
-	await(c.t, "the replica's promotion", replica.checkMaster)
+	// Redis abandons an attempt after 5 s.
+	const attempt = 6 * time.Second
+	var asked time.Time
+	await(c.t, "the replica's promotion", func() error {
+		err := replica.checkMaster()
+		if err != nil && time.Since(asked) > attempt {
+			asked = time.Now()
+			return errors.Join(err, replica.Try("CLUSTER", "FAILOVER").Err())
+		}
+		return err
+	})
+	c.noteElection(replica)
 	c.AwaitReady()
 	return replica
+}
+
+func (c *Cluster) noteElection(winner *Server) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	c.elected[winner] = time.Now()
+}
+
+// awaitFreshElection waits until the node's last election has lapsed. Before
+// that it would count the old votes, take over with a stale epoch and be deposed.
+func (c *Cluster) awaitFreshElection(node *Server) {
+	c.t.Helper()
+	setting, err := node.Do("CONFIG", "GET", "cluster-node-timeout").StringSlice()
+	must(c.t, err)
+	timeout, err := time.ParseDuration(setting[1] + "ms")
+	must(c.t, err)
+	c.mu.Lock()
+	lapses := c.elected[node].Add(4 * max(timeout, time.Second))
+	c.mu.Unlock()
+	time.Sleep(time.Until(lapses))
 }
 
 // AwaitFailover waits until the cluster has replaced a dead or frozen master and
@@ -179,8 +214,10 @@ func (c *Cluster) AwaitFailover(master *Server) *Server {
 		}
 		return nil
 	})
+	promoted := c.MasterOf(slot)
+	c.noteElection(promoted)
 	c.AwaitReady()
-	return c.MasterOf(slot)
+	return promoted
 }
 
 // AddMaster adds a master with no slots, and waits until the cluster is ready.

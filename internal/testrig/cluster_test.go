@@ -5,6 +5,7 @@ package testrig_test
 import (
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/require"
@@ -38,6 +39,15 @@ func TestClusterFailsOverWithAndWithoutLoss(t *testing.T) {
 	c.AwaitReady()
 	require.Same(t, second, c.ReplicaOf(first))
 	require.EqualValues(t, 1, second.Do("DBSIZE").Val())
+}
+
+func TestClusterFailsOverBackAndForth(t *testing.T) {
+	t.Parallel()
+	c := testrig.StartCluster(t, 3, 1, testrig.NodeTimeout(time.Second))
+	for range 3 {
+		promoted := c.Failover(c.MasterOf(0))
+		require.Same(t, promoted, c.MasterOf(0))
+	}
 }
 
 func TestHalfMigratedSlotRedirectsUntilFinished(t *testing.T) {

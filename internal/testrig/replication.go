@@ -4,6 +4,7 @@ package testrig
 
 import (
 	"fmt"
+	"math"
 	"strconv"
 	"strings"
 )
@@ -47,6 +48,8 @@ func (s *Server) StopReplication() {
 	s.t.Helper()
 	sent, err := strconv.ParseInt(s.Info("master_repl_offset"), 10, 64)
 	must(s.t, err)
+	// A WAIT that cannot be met makes replicas confirm now, not in up to a second.
+	s.Do("WAIT", math.MaxInt16, 1)
 	await(s.t, "replicas to catch up", func() error { return s.checkAcknowledged(sent) })
 	s.withholding.Store(true)
 	s.Do("ACL", "SETUSER", replicaUser, "off")
