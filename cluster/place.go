@@ -2,6 +2,8 @@ package cluster
 
 import "fmt"
 
+//go:generate go run ./internal/fit
+
 // rows is the length of each placement table. It divides Slots, so every row
 // serves as many name slots as any other.
 const rows = 256
