@@ -1,0 +1,82 @@
+package quorum
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/hashicorp/go-multierror"
+)
+
+// A Cause is why an acquisition was not won.
+type Cause uint8
+
+// The causes.
+const (
+	Outage   Cause = iota // too few voters answered, or too few are trusted
+	Taken                 // one owner, or a crowd, stands in the way on a majority
+	Split                 // something is in the way, perhaps only another attempt
+	Hopeless              // another attempt would fail the same way
+)
+
+// Cause says why an acquisition was not won.
+func (t Tally) Cause() Cause {
+	switch {
+	case t.Misconfigured(), len(t.Votes)-t.failures(ErrRejected) < t.Majority():
+		return Hopeless
+	case t.Answered() < t.Majority(), t.Count(Refused) == 0:
+		return Outage
+	}
+	for i := range t.Votes {
+		same := func(v *Vote) bool { return v.Answer == Refused && v.FreeSeat == 0 && v.Blocker == t.Votes[i].Blocker }
+		if t.count(same) >= t.Majority() {
+			return Taken
+		}
+	}
+	return Split
+}
+
+// Misconfigured reports whether a voter found the voter set unsafe.
+func (t Tally) Misconfigured() bool { return t.failures(ErrMisconfigured) > 0 }
+
+func (t Tally) failures(kind error) int {
+	return t.count(func(v *Vote) bool { return v.Answer == Failed && errors.Is(v.Err, kind) })
+}
+
+// Err lists, by address, every voter that did not give a trusted grant.
+func (t Tally) Err() error {
+	all := &multierror.Error{}
+	for i, vote := range t.Votes {
+		var err error
+		switch vote.Answer {
+		case Failed:
+			err = vote.Err
+		case Silent:
+			err = errors.New("too slow: no answer yet")
+		case Refused:
+			err = errors.New("has the name taken")
+		case Missing:
+			err = errors.New("does not have the lock")
+		case Revoked:
+			err = errors.New("has a tombstone: the lock was released by force")
+		case Granted:
+			if standing := t.Standing(i); vote.Evidence != nil && standing.Trust != Trusted {
+				err = errors.New(standing.String())
+			}
+		}
+		if err != nil {
+			all = multierror.Append(all, fmt.Errorf("%s: %w", vote.Server, err))
+		}
+	}
+	all.ErrorFormat = oneLine
+	return all.ErrorOrNil()
+}
+
+func oneLine(errs []error) (line string) {
+	for i, err := range errs {
+		if i > 0 {
+			line += "; "
+		}
+		line += err.Error()
+	}
+	return line
+}

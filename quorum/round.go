@@ -1,0 +1,237 @@
+package quorum
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+)
+
+// A Call is a round's request to one voter.
+type Call struct {
+	*Request
+	// Owed marks a release that is worth sending again if it fails, because the
+	// voter may have the key.
+	Owed bool
+
+	round *Round
+	voter int
+	state atomic.Uint32
+}
+
+const (
+	callSent = 1 << iota
+	callWithdrawn
+)
+
+// Send reports whether the call is still wanted. A voter calls it each time it
+// is about to send, and drops the call on false.
+func (c *Call) Send() bool {
+	return c.state.CompareAndSwap(0, callSent) || !c.Withdrawn()
+}
+
+// Withdrawn reports whether the call is no longer wanted.
+func (c *Call) Withdrawn() bool { return c.state.Load()&callWithdrawn != 0 }
+
+// Answer gives the round the voter's vote. Only the first answer counts.
+func (c *Call) Answer(v Vote) { c.round.record(c, v) }
+
+var errNeverAsked = errors.New("not asked, since it cannot have the lock")
+
+// A Round is one request, put to every voter at once.
+type Round struct {
+	request Request
+	voters  []Voter
+	report  func(Outcome, Tally)
+	changed chan struct{}
+
+	mu        sync.Mutex
+	tally     Tally
+	calls     []*Call // the latest to each voter
+	outcome   Outcome
+	abandoned bool
+}
+
+// Start begins a round whose outcome is fetched with Wait.
+func (r Rules) Start(voters []Voter, request Request) *Round {
+	return r.start(voters, request, nil, func(*Call) bool { return true })
+}
+
+// Watch begins a round that reports each change of its outcome, from a voter's
+// goroutine or this one. The report must not block, call the round, or keep the
+// tally.
+func (r Rules) Watch(voters []Voter, request Request, report func(Outcome, Tally)) *Round {
+	return r.start(voters, request, report, func(*Call) bool { return true })
+}
+
+func (r Rules) start(voters []Voter, request Request, report func(Outcome, Tally), needed func(*Call) bool) *Round {
+	round := &Round{
+		request: request, voters: voters, report: report, changed: make(chan struct{}, 1),
+		tally: Tally{Rules: r, Votes: make([]Vote, len(voters))},
+		calls: make([]*Call, len(voters)),
+	}
+	calls := make([]Call, len(voters))
+	round.mu.Lock()
+	defer round.mu.Unlock()
+	for i := range calls {
+		call := &calls[i]
+		call.Request, call.round, call.voter = &round.request, round, i
+		round.calls[i] = call
+		if needed(call) {
+			round.ask(call)
+		} else {
+			round.tally.Votes[i] = Vote{Answer: Failed, Server: voters[i].Server(), Err: errNeverAsked}
+		}
+	}
+	round.decide()
+	return round
+}
+
+func (r *Round) ask(c *Call) {
+	voter := r.voters[c.voter]
+	r.calls[c.voter], r.tally.Votes[c.voter] = c, Vote{Server: voter.Server()}
+	if err := voter.Ask(c); err != nil {
+		r.tally.Votes[c.voter] = Vote{Answer: Failed, Server: voter.Server(), Err: err}
+	}
+}
+
+func (r *Round) record(c *Call, v Vote) {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	if r.calls[c.voter] != c || r.tally.Votes[c.voter].Answer != Silent {
+		return
+	}
+	r.tally.Votes[c.voter] = v
+	if r.request.Verb == Renew && !r.abandoned {
+		r.refill()
+	}
+	r.decide()
+}
+
+// refill puts the key back where it is missing, once another voter has shown
+// that the lock is alive. Otherwise rolling restarts would wear it away.
+func (r *Round) refill() {
+	if r.tally.Count(Granted) == 0 || r.tally.Count(Revoked) > 0 {
+		return
+	}
+	for i := range r.calls {
+		if r.tally.Votes[i].Answer == Missing && r.calls[i].Verb == Renew {
+			fill := r.request
+			fill.Verb = Fill
+			r.ask(&Call{Request: &fill, round: r, voter: i})
+		}
+	}
+}
+
+func (r *Round) decide() {
+	// A renewal stays open after it is won, because a slow voter may bring a tombstone.
+	if r.outcome != Pending && r.request.Verb != Renew {
+		return
+	}
+	outcome := r.judge()
+	if r.outcome != Pending && outcome != Gone || outcome == r.outcome && !r.mayGiveUp() {
+		return
+	}
+	if outcome != r.outcome && r.report != nil {
+		r.report(outcome, r.tally)
+	}
+	r.outcome = outcome
+	select {
+	case r.changed <- struct{}{}:
+	default:
+	}
+}
+
+func (r *Round) judge() Outcome {
+	switch r.request.Verb {
+	case Acquire:
+		if r.tally.Misconfigured() {
+			return Lost
+		}
+		return r.tally.Acquired()
+	case Raise:
+		return r.tally.Raised()
+	case Renew:
+		return r.tally.Renewed()
+	case Release:
+		return r.tally.Released()
+	default:
+		return r.tally.Surveyed()
+	}
+}
+
+// mayGiveUp is whether the voters that are still silent, and may be dead, are
+// worth only a short wait: on a split vote, and in a survey.
+func (r *Round) mayGiveUp() bool {
+	verb := r.request.Verb
+	return r.tally.Answered() >= r.tally.Majority() &&
+		(verb == Inspect || verb == Force || verb == Probe || verb == Acquire && r.tally.Count(Refused) > 0)
+}
+
+// Limits end a wait for a round that is still pending.
+type Limits struct {
+	Stop    <-chan struct{}
+	Timeout time.Duration
+	// Patience is how long the stragglers of a split vote or a survey get, beyond
+	// as long again as the majority took.
+	Patience time.Duration
+}
+
+// Wait returns the outcome and the votes so far. The outcome is Pending if ctx
+// or a limit ended the wait.
+func (r *Round) Wait(ctx context.Context, limits Limits) (Outcome, Tally) {
+	began := time.Now()
+	timer := time.NewTimer(limits.Timeout)
+	defer timer.Stop()
+	for over := false; ; {
+		select {
+		case <-r.changed:
+		case <-timer.C:
+			over = true
+		case <-ctx.Done():
+			over = true
+		case <-limits.Stop:
+			over = true
+		}
+		r.mu.Lock()
+		if outcome := r.outcome; over || outcome != Pending {
+			tally := Tally{Rules: r.tally.Rules, Votes: slices.Clone(r.tally.Votes)}
+			r.mu.Unlock()
+			return outcome, tally
+		}
+		r.mu.Unlock()
+		took := time.Since(began)
+		timer.Reset(min(limits.Timeout-took, limits.Patience+took))
+	}
+}
+
+// Abandon withdraws the calls that have not been sent. No more are made after it.
+func (r *Round) Abandon() {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	r.abandoned = true
+	for _, call := range r.calls {
+		call.state.Or(callWithdrawn)
+	}
+}
+
+// Undo abandons an acquisition and begins its release, also on voters that
+// never answered: their grant may be on its way. With everywhere set, it
+// assumes that later rounds have reached every voter.
+func (r *Round) Undo(release Request, everywhere bool) *Round {
+	r.Abandon()
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.tally.Rules.start(r.voters, release, nil, func(c *Call) bool {
+		sent := r.calls[c.voter].state.Load()&callSent != 0
+		refused := r.tally.Votes[c.voter].Answer == Refused
+		c.Owed = everywhere || sent && !refused
+		if release.Place > 0 {
+			return !refused // a refusal has kept the waiter's place already
+		}
+		// A ticket that is not this attempt's owner was queued by an earlier one.
+		return c.Owed || release.Ticket != "" && (refused || release.Ticket != release.Owner)
+	})
+}

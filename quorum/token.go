@@ -1,0 +1,62 @@
+package quorum
+
+import (
+	"slices"
+	"time"
+
+	"github.com/redlock/redlock/clock"
+)
+
+// Propose returns the lower median of the voters' clocks at a local instant, in
+// microseconds, or zero until a majority of them are known. One wrong clock
+// therefore cannot push tokens ahead.
+func Propose(voters []Voter, at clock.Instant) int64 {
+	return lowerMedian(len(voters), at, func(i int) *Evidence { return voters[i].Evidence() })
+}
+
+// Token returns the token for a won acquisition that was sent at the given
+// instant. If that is not the proposal, it must be raised to on a majority.
+//
+// The token exceeds every mark that the round saw, which orders it after every
+// holder that a voter remembers. It is also no older than the servers' clocks,
+// which orders it after those that they forgot.
+func (t Tally) Token(proposal int64, sent clock.Instant) int64 {
+	var mark int64
+	for i := range t.Votes {
+		mark = max(mark, t.Votes[i].Mark)
+	}
+	now := lowerMedian(len(t.Votes), sent, func(i int) *Evidence { return t.Votes[i].Evidence })
+	if proposal > mark && proposal >= now-t.Rules.Tolerance.Microseconds() {
+		return proposal
+	}
+	return max(mark+1, now)
+}
+
+func lowerMedian(n int, at clock.Instant, evidence func(int) *Evidence) int64 {
+	times := make([]int64, 0, 8)
+	for i := range n {
+		var micros int64
+		if e := evidence(i); e != nil {
+			micros = e.Clock.At(at).UnixMicro()
+		}
+		times = append(times, micros)
+	}
+	slices.Sort(times)
+	return times[(n-1)/2]
+}
+
+// Lease returns the longest lease, up to want, that may be asked for now. One
+// above the floor waits until every voter has recorded it, since a rival must
+// hear of it from whichever majority it reaches.
+func (r Rules) Lease(voters []Voter, want time.Duration, now clock.Instant) time.Duration {
+	if want <= r.Floor {
+		return want
+	}
+	for _, voter := range voters {
+		// An announcement outlives the evidence of it by two leases.
+		if e := voter.Evidence(); e == nil || !e.Recorded || now.Until(e.At.Add(want)) <= 0 {
+			return r.Floor
+		}
+	}
+	return want
+}

@@ -1,0 +1,145 @@
+package quorum
+
+import (
+	"fmt"
+	"time"
+
+	"github.com/redlock/redlock/clock"
+)
+
+// Trust is the weight of a server's vote.
+type Trust uint8
+
+const (
+	// Unproven servers are not known to have lost data, nor known to have kept it.
+	Unproven Trust = iota
+	// Trusted servers have kept their data, with a steady clock, for a lease.
+	Trusted
+	// Quarantined servers were seen to lose data within the last lease.
+	Quarantined
+)
+
+func (t Trust) String() string {
+	return [...]string{"unproven", "trusted", "quarantined"}[t]
+}
+
+// A Standing is a voter's trust with its reason.
+type Standing struct {
+	Trust Trust
+	Why   string
+	Left  time.Duration // until the reason lapses, or zero if time alone will not do it
+}
+
+func (s Standing) String() string {
+	switch {
+	case s.Why == "":
+		return s.Trust.String()
+	case s.Left <= 0:
+		return fmt.Sprintf("%s: %s", s.Trust, s.Why)
+	default:
+		return fmt.Sprintf("%s for another %s: %s", s.Trust, s.Left.Round(time.Millisecond), s.Why)
+	}
+}
+
+// Standing weighs a server by itself, given the longest lease that it may have
+// granted.
+func (e *Evidence) Standing(lease time.Duration) Standing {
+	switch {
+	case e.SinceLoss < lease:
+		return Standing{Quarantined, e.Loss, lease - e.SinceLoss}
+	case e.Blind:
+		return Standing{Unproven, "it does not allow INFO (or CLUSTER INFO), so a restart would not show", 0}
+	case !e.Recorded:
+		return Standing{Unproven, "its record cannot be kept", 0}
+	case e.Age < lease && e.Evicting:
+		return Standing{Unproven, "it evicts keys; set maxmemory-policy to noeviction", lease - e.Age}
+	case e.Age < lease:
+		return Standing{Unproven, "it has been watched for less than a lease", lease - e.Age}
+	default:
+		return Standing{Trust: Trusted}
+	}
+}
+
+// A Tally is the votes of one round, one for every configured voter, whether it
+// can be reached or not.
+type Tally struct {
+	Rules Rules
+	Votes []Vote
+}
+
+// Standing weighs voter i in the light of the other votes.
+func (t Tally) Standing(i int) Standing {
+	vote := &t.Votes[i]
+	e := vote.Evidence
+	if e == nil {
+		return Standing{Unproven, "it has not answered", 0}
+	}
+	lease := t.lease()
+	standing := e.Standing(lease)
+	switch {
+	case standing.Trust == Unproven && t.restartedWithMajority(e, lease):
+		return Standing{Quarantined, "it restarted together with a majority", lease + uptimeError - e.Uptime}
+	case standing.Trust != Trusted:
+		return standing
+	case vote.Settled < lease:
+		return Standing{Unproven, "its slot has been on it for less than a lease", lease - vote.Settled}
+	case t.count(func(v *Vote) bool { return v.Evidence != nil && v.Evidence.Epoch > e.Epoch }) > 0:
+		return Standing{Unproven, "its cluster epoch is behind, so it may have been replaced", 0}
+	case !t.agrees(e.Clock, t.commonTime()):
+		return Standing{Unproven, "its clock differs from the other voters'", 0}
+	default:
+		return standing
+	}
+}
+
+// lease returns the longest lease that anyone may hold.
+func (t Tally) lease() time.Duration {
+	lease := t.Rules.Floor
+	for i := range t.Votes {
+		if e := t.Votes[i].Evidence; e != nil {
+			lease = max(lease, e.Lease)
+		}
+	}
+	return lease
+}
+
+// uptimeError is there because servers count uptime in whole seconds.
+const uptimeError = time.Second
+
+// restartedWithMajority tells a double restart from a cold start, by a voter
+// that has been up a lease longer than a young majority.
+func (t Tally) restartedWithMajority(e *Evidence, lease time.Duration) bool {
+	var longest time.Duration
+	for i := range t.Votes {
+		if other := t.Votes[i].Evidence; other != nil && !other.Blind {
+			longest = max(longest, other.Uptime)
+		}
+	}
+	young := func(e *Evidence) bool {
+		return e != nil && !e.Blind && e.Uptime < lease+uptimeError && longest-e.Uptime > lease+uptimeError
+	}
+	return young(e) && t.count(func(v *Vote) bool { return young(v.Evidence) }) >= t.Majority()
+}
+
+// commonTime returns the offset that the most voters agree with. Only those can
+// be trusted, since a new client cannot tell a different clock from a stepped one.
+func (t Tally) commonTime() (common time.Duration) {
+	most := 0
+	for i := range t.Votes {
+		e := t.Votes[i].Evidence
+		if e == nil {
+			continue
+		}
+		agreeing := t.count(func(v *Vote) bool { return v.Evidence != nil && t.agrees(v.Evidence.Clock, e.Clock.Min) })
+		if agreeing > most {
+			most, common = agreeing, e.Clock.Min
+		}
+	}
+	return common
+}
+
+// agrees is one-sided so that any two clocks that agree with one offset are
+// within the tolerance of each other.
+func (t Tally) agrees(c clock.Offset, offset time.Duration) bool {
+	return c.Min <= offset && offset <= c.Max+t.Rules.Tolerance
+}

@@ -1,0 +1,124 @@
+package quorum
+
+import (
+	"errors"
+	"time"
+)
+
+// A Voter keeps one copy of a lock.
+type Voter interface {
+	// Ask starts a call without blocking. Unless it returns an error, the call
+	// is answered later, from another goroutine.
+	Ask(*Call) error
+	// Server names the server that the voter is believed to be on.
+	Server() string
+	// Evidence returns the latest evidence about that server, or nil.
+	Evidence() *Evidence
+}
+
+// A Verb is what a request asks of a voter. All are idempotent.
+type Verb uint8
+
+// The verbs.
+const (
+	Acquire Verb = iota // take the name, if it is free and no waiter is ahead
+	Raise               // record a higher token, if still the owner
+	Renew               // lengthen the lease, if still the owner
+	Fill                // as Renew, but take the name back if it is free
+	Release             // give the name up, if still the owner
+	Inspect             // say who holds the name and who waits
+	Force               // leave a tombstone for whoever holds the name
+	Probe               // only bring evidence
+)
+
+// A Shape says who can hold a name together. The zero Shape is exclusive.
+type Shape struct {
+	Shared  bool
+	Permits int // if positive, the name is this many numbered locks
+	Seat    int // which of those, from 0
+}
+
+// A Request is what a round asks of every voter.
+type Request struct {
+	Verb Verb
+	Name string
+	// Owner is fresh for every attempt: a late release of the last one must not
+	// delete this grant.
+	Owner string
+	Shape Shape
+	// TTL is the lease. In a Release it is how long the name stays taken.
+	TTL   time.Duration
+	Token int64
+	// Ticket orders the waiters, the same way on every voter.
+	Ticket string
+	// Place is how long the ticket stays queued if the owner is left without
+	// the name. Zero takes it out of the queue.
+	Place time.Duration
+}
+
+// An Answer is the kind of a vote.
+type Answer uint8
+
+// The answers.
+const (
+	Silent  Answer = iota // no answer yet
+	Granted               // done as asked
+	Refused               // another owner or a waiter is in the way
+	Missing               // the voter does not have this owner's lock
+	Revoked               // the lock was released by force
+	Failed                // no usable answer: see Vote.Err
+)
+
+// Errors that a voter wraps to say that trying again is useless.
+var (
+	// ErrRejected means that this voter will keep failing the request, as it
+	// does with a wrong password.
+	ErrRejected = errors.New("rejected")
+	// ErrMisconfigured means that the voter set is unsafe, whatever the other
+	// voters say.
+	ErrMisconfigured = errors.New("misconfigured")
+)
+
+// A Vote is one voter's answer.
+type Vote struct {
+	Answer Answer
+	Server string
+	Err    error
+
+	// Evidence was read together with the answer. Releases carry none.
+	Evidence *Evidence
+	// Settled is how long the voter has been on its server.
+	Settled time.Duration
+	// Mark is the highest token that the voter knew before a grant.
+	Mark int64
+
+	// Blocker is the owner in the way of a refusal, or Crowd.
+	Blocker string
+	// Expires is when the blocker goes unless it renews.
+	Expires time.Duration
+	// FreeSeat is 1 more than a seat that was free when the one asked for was not.
+	FreeSeat int
+	// Listening is whether a release on this voter will wake the waiter.
+	Listening bool
+
+	// View answers Inspect and Force.
+	View *View
+}
+
+// Crowd is the Blocker when waiters, readers or a full set of permits are in
+// the way rather than one owner.
+const Crowd = "*"
+
+// A View is one voter's copy of a name.
+type View struct {
+	Shape   Shape
+	Holders []Holder
+	Waiters []string // tickets, first in line first
+}
+
+// A Holder is an owner as a voter stores it.
+type Holder struct {
+	Value   string
+	Expires time.Duration
+	Revoked bool
+}
