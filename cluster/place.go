@@ -1,6 +1,9 @@
 package cluster
 
-import "fmt"
+import (
+	"fmt"
+	"iter"
+)
 
 //go:generate go run ./internal/fit
 
@@ -15,6 +18,18 @@ const rows = 256
 // Place panics unless voters is 3 or 5.
 func Place(name string, voters int) []int {
 	return tableRow(Slot(name)%rows, voters)
+}
+
+// Rows yields every result that Place can give for a voter count, once. No slot
+// is in two of them.
+func Rows(voters int) iter.Seq[[]int] {
+	return func(yield func([]int) bool) {
+		for row := range rows {
+			if !yield(tableRow(row, voters)) {
+				return
+			}
+		}
+	}
 }
 
 func tableRow(row, voters int) []int {

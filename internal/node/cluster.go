@@ -1,0 +1,91 @@
+package node
+
+import (
+	"fmt"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/redlock/redlock/cluster"
+	"github.com/redlock/redlock/quorum"
+)
+
+// clusterFleet is a Fleet whose voters are slots of one Redis Cluster.
+type clusterFleet struct {
+	*topology
+	rows map[int][]quorum.Voter // by first slot; nil if a name has one voter
+}
+
+// Cluster starts a Fleet that spreads each name's voters over a cluster's masters.
+func Cluster(config *Config, client *redis.ClusterClient) (Fleet, error) {
+	voters := 3
+	if config.Voters != nil {
+		voters = *config.Voters
+	}
+	if voters != 3 && voters != 5 {
+		return nil, fmt.Errorf("a Cluster has 3 or 5 voters, not %d", voters)
+	}
+	if err := checkPrefix(config.Prefix); err != nil {
+		return nil, err
+	}
+	f := &clusterFleet{newTopology(config, client, voters), map[int][]quorum.Voter{}}
+	for row := range cluster.Rows(voters) {
+		for _, slot := range row {
+			f.rows[row[0]] = append(f.rows[row[0]], slotVoter{f.topology, slot})
+			f.slots = append(f.slots, slot)
+		}
+	}
+	f.start()
+	return f, nil
+}
+
+// ClusterSlot starts a Fleet whose one voter for a name is the slot of its key.
+func ClusterSlot(config *Config, client *redis.ClusterClient) (Fleet, error) {
+	if config.Voters != nil {
+		return nil, errVotersUnused
+	}
+	if err := checkPrefix(config.Prefix); err != nil {
+		return nil, err
+	}
+	f := &clusterFleet{topology: newTopology(config, client, 1)}
+	f.start()
+	return f, nil
+}
+
+func checkPrefix(prefix string) error {
+	if strings.Contains(prefix, "{") {
+		return fmt.Errorf(`the prefix %q has a "{", which would decide the slot of every key`, prefix)
+	}
+	return nil
+}
+
+func (f *clusterFleet) Voters(name string) []quorum.Voter {
+	if f.rows == nil {
+		return []quorum.Voter{slotVoter{f.topology, cluster.Slot(f.keys.lock(name, noSlot))}}
+	}
+	return f.rows[cluster.Place(name, f.voters)[0]]
+}
+
+// A slotVoter is a slot, on whichever master serves it at the time.
+type slotVoter struct {
+	topology *topology
+	slot     int
+}
+
+func (v slotVoter) Ask(call *quorum.Call) error {
+	return v.topology.dispatch(job{call: call, slot: v.slot})
+}
+
+func (v slotVoter) Server() string {
+	if l := v.topology.view.Load().lane(v.slot); l != nil {
+		return l.addr
+	}
+	return v.topology.seeds
+}
+
+func (v slotVoter) Evidence() *quorum.Evidence {
+	if l := v.topology.view.Load().lane(v.slot); l != nil {
+		return l.Evidence()
+	}
+	return nil
+}

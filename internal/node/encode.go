@@ -1,0 +1,181 @@
+package node
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/redlock/redlock/quorum"
+)
+
+// A batch is the script calls of one round trip. Its memory is reused.
+type batch struct {
+	scripts []Script
+	parts   []part
+	args    []string
+}
+
+// A part is what the lane must remember of one script call.
+type part struct {
+	jobs      []job
+	reported  bool // evidence was asked for
+	record    string
+	witness   int
+	testimony time.Time
+}
+
+func (b *batch) reset() {
+	clear(b.scripts)
+	clear(b.parts)
+	clear(b.args)
+	b.scripts, b.parts, b.args = b.scripts[:0], b.parts[:0], b.args[:0]
+}
+
+// encode makes as few script calls of the jobs as their order allows.
+func (l *lane) encode(b *batch, jobs []job) {
+	for first := true; first || len(jobs) > 0; first = false {
+		n := min(1, len(jobs))
+		for n < len(jobs) && l.together(jobs[n-1], jobs[n]) {
+			n++
+		}
+		l.encodePart(b, jobs[:n])
+		jobs = jobs[n:]
+	}
+}
+
+func (l *lane) together(a, b job) bool {
+	return !a.alone && !b.alone && (!l.slotwise || l.slotOf(a) == l.slotOf(b))
+}
+
+// encodePart writes the arguments that prelude.lua and batch.lua read.
+//
+// Keys are declared only as far as routing needs. In a cluster that lets one
+// call serve every slot of a server: a key that is not safely there raises an
+// error, and its job is sent again alone.
+func (l *lane) encodePart(b *batch, jobs []job) {
+	p := part{jobs: jobs, reported: len(jobs) == 0, witness: noSlot}
+	script := Script{Source: batchSource}
+	voters := 0
+	for _, j := range jobs {
+		p.reported = p.reported || !j.is(quorum.Release)
+		if j.is(quorum.Acquire) || j.is(quorum.Renew) {
+			voters = l.voters
+		}
+		if j.alone || l.slotwise {
+			script.Keys = append(script.Keys, l.keys.lock(j.call.Name, j.slot))
+		}
+		script.Asking = j.asking
+	}
+
+	setting := ""
+	switch {
+	case l.cluster != nil:
+		p.record, setting = l.cluster.record(l), "cluster"
+		if script.Asking {
+			setting = "visiting"
+		}
+	case l.slotwise:
+		if p.witness = 0; len(jobs) > 0 {
+			p.witness = l.slotOf(jobs[0])
+		}
+		p.record = l.keys.record(p.witness)
+		script.Keys = append(script.Keys, p.record, l.keys.marks(p.witness))
+	default:
+		// These two are in different slots, so a proxy for a cluster shows itself at once.
+		script.Keys = l.header.keys
+		p.record = script.Keys[0]
+	}
+
+	start := len(b.args)
+	b.args = append(b.args, l.header.base, l.listener.channel, setting)
+	if p.reported {
+		testimony := "0"
+		if p.testimony = l.witness(p.witness).Testimony(); !p.testimony.IsZero() {
+			testimony = strconv.FormatInt(p.testimony.UnixMicro(), 10)
+		}
+		b.args = append(b.args, p.record, l.header.floor, l.header.memory, l.header.lease, strconv.Itoa(voters), testimony)
+	} else {
+		b.args = append(b.args, "", "", "", "", "", "")
+	}
+	for _, j := range jobs {
+		b.args = l.encodeJob(b.args, j)
+	}
+	script.Args = b.args[start:]
+	b.scripts, b.parts = append(b.scripts, script), append(b.parts, p)
+}
+
+// encodeJob writes a verb of lock.lua and its arguments.
+func (l *lane) encodeJob(args []string, j job) []string {
+	if j.call == nil {
+		return append(args, "settle", "", scope(j.slot))
+	}
+	r := j.call.Request
+	key, scope, shape := l.keys.lock(r.Name, j.slot), scope(l.slotOf(j)), encodeShape(r.Shape)
+	switch r.Verb {
+	case quorum.Acquire:
+		return append(args, "acquire", key, scope, shape, r.Owner, l.ttls.text(r.TTL), l.keys.bucket(r.Name, key), r.Ticket, l.places.text(r.Place))
+	case quorum.Raise:
+		return append(args, "raise", key, scope, shape, r.Owner, strconv.FormatInt(r.Token, 10), l.keys.bucket(r.Name, key))
+	case quorum.Renew, quorum.Fill:
+		return append(args, "renew", key, scope, shape, r.Owner, l.ttls.text(r.TTL), flag(r.Verb == quorum.Fill))
+	case quorum.Release:
+		place := r.Place
+		if !j.failed.IsZero() {
+			place = 0 // by now the waiter may have left
+		}
+		return append(args, "release", key, scope, shape, r.Owner, milliseconds(r.TTL), r.Ticket, milliseconds(place))
+	case quorum.Inspect, quorum.Force:
+		return append(args, "inspect", key, scope, flag(r.Verb == quorum.Force))
+	default:
+		return args
+	}
+}
+
+func encodeShape(s quorum.Shape) string {
+	switch {
+	case s.Shared:
+		return "shared"
+	case s.Permits > 0:
+		return "permits:" + strconv.Itoa(s.Permits) + "/" + strconv.Itoa(s.Seat)
+	default:
+		return ""
+	}
+}
+
+func flag(set bool) string {
+	if set {
+		return "1"
+	}
+	return ""
+}
+
+// milliseconds rounds up: a lease must never be shorter than its holder thinks.
+func milliseconds(d time.Duration) string {
+	return strconv.FormatInt((d + time.Millisecond - 1).Milliseconds(), 10)
+}
+
+// lastDuration saves formatting the same duration for every request.
+type lastDuration struct {
+	duration time.Duration
+	millis   string
+}
+
+func (c *lastDuration) text(d time.Duration) string {
+	if d != c.duration || c.millis == "" {
+		c.duration, c.millis = d, milliseconds(d)
+	}
+	return c.millis
+}
+
+// header holds the arguments that never change.
+type header struct {
+	keys                       []string
+	base, floor, memory, lease string
+}
+
+func newHeader(config *Config, keys layout) header {
+	micros := func(d time.Duration) string { return strconv.FormatInt(d.Microseconds(), 10) }
+	return header{
+		keys: []string{keys.record(noSlot), keys.marks(noSlot)}, base: keys.base(),
+		floor: micros(config.Rules.Floor), memory: micros(quorum.Memory), lease: micros(config.Lease),
+	}
+}

@@ -1,0 +1,247 @@
+package node
+
+import (
+	"context"
+	"errors"
+	"slices"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/redlock/redlock/quorum"
+)
+
+const (
+	// maxBatch keeps one script call to a few milliseconds of the server's time.
+	maxBatch = 512
+	// probePause paces the probes of a server that fails quickly.
+	probePause = 20 * time.Millisecond
+	// retryPause paces releases that are owed to a failing server.
+	retryPause = 100 * time.Millisecond
+)
+
+var errClosed = errors.New("the connection was closed")
+
+// A lane carries every request to one server, a batch at a time, so a stuck
+// server holds up nothing but its own lane.
+type lane struct {
+	*Config
+	keys    layout
+	addr    string
+	conn    Conn
+	voters  int
+	cluster *topology // nil outside a cluster
+	peers   []*lane   // must all be different servers
+
+	evidence atomic.Pointer[quorum.Evidence]
+	down     atomic.Bool // the last batch got no answer
+
+	mu             sync.Mutex
+	urgent, normal jobQueue
+	closed         bool
+
+	wake    chan struct{}
+	closing context.Context
+	stop    context.CancelFunc
+	done    chan struct{}
+
+	// The rest belongs to the lane's goroutine.
+	batch        batch
+	header       header
+	ttls, places lastDuration
+	listener     listener
+	health       health
+	owed         []job // releases to send again
+	retryAt      time.Time
+	probeAt      time.Time
+	born         time.Time // of the server's record, as last seen
+	slotwise     bool      // the server takes one slot in a call
+	witnesses    map[int]*quorum.Witness
+}
+
+func newLane(config *Config, keys layout, addr string, conn Conn, voters int) *lane {
+	l := &lane{
+		Config: config, keys: keys, addr: addr, conn: conn, voters: voters,
+		wake: make(chan struct{}, 1), done: make(chan struct{}),
+		witnesses: map[int]*quorum.Witness{},
+		header:    newHeader(config, keys),
+		health:    health{config: config, addr: addr},
+		// A cluster spreads messages to every node, so each lane has its own channel.
+		listener: listener{conn: conn, channel: keys.base() + ":wake:" + config.ID + ":" + addr, wake: func(key string) {
+			config.Wake(keys.name(key))
+		}},
+	}
+	l.closing, l.stop = context.WithCancel(context.Background())
+	return l
+}
+
+func (l *lane) Ask(call *quorum.Call) error { return l.push(job{call: call, slot: noSlot}) }
+func (l *lane) Server() string              { return l.addr }
+func (l *lane) Evidence() *quorum.Evidence  { return l.evidence.Load() }
+func (l *lane) Conn() Conn                  { return l.conn }
+
+func (l *lane) push(j job) error {
+	l.mu.Lock()
+	err := errClosed
+	switch {
+	case l.closed:
+	case j.urgent():
+		err = l.urgent.push(j)
+	default:
+		err = l.normal.push(j)
+	}
+	l.mu.Unlock()
+	l.signal()
+	return err
+}
+
+func (l *lane) signal() {
+	select {
+	case l.wake <- struct{}{}:
+	default:
+	}
+}
+
+func (l *lane) take(into []job, limit int) []job {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.normal.popInto(l.urgent.popInto(into, limit), limit)
+}
+
+func (l *lane) queued() (n int, closed bool) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	return l.urgent.len() + l.normal.len(), l.closed
+}
+
+// close makes the lane send its last releases and end. Wait on done for that.
+func (l *lane) close() {
+	l.mu.Lock()
+	l.closed = true
+	l.mu.Unlock()
+	l.stop()
+	l.signal()
+}
+
+func (l *lane) run() {
+	defer close(l.done)
+	defer l.listener.stop()
+	alarm := time.AfterFunc(time.Hour, l.signal)
+	defer alarm.Stop()
+
+	var jobs []job
+	var alarmAt time.Time
+	for {
+		now := time.Now()
+		l.retryOwed(now)
+		l.listener.stopIfIdle(now)
+		queued, closed := l.queued()
+		switch {
+		case closed:
+			l.flush()
+			return
+		case queued > 0 && !l.down.Load():
+			jobs = l.take(jobs[:0], maxBatch)
+			_ = l.send(context.Background(), jobs) // the jobs have been told
+			clear(jobs)
+		case queued > 0 || !now.Before(l.probeAt):
+			l.probe()
+		default:
+			next := l.probeAt
+			if len(l.owed) > 0 && l.retryAt.Before(next) {
+				next = l.retryAt
+			}
+			if !alarmAt.After(now) || next.Before(alarmAt) {
+				alarmAt = next
+				alarm.Reset(next.Sub(now))
+			}
+			<-l.wake
+		}
+	}
+}
+
+// probe asks for evidence alone. It keeps an idle server's record fresh, and it
+// goes first when the server is down: requests sent into a hung socket could
+// take effect at any later time.
+func (l *lane) probe() {
+	err := l.send(l.closing, nil)
+	if !l.down.Load() {
+		return
+	}
+	jobs := l.take(nil, 2*maxQueued)
+	for _, j := range jobs {
+		l.fail(j, err)
+	}
+	select {
+	case <-time.After(probePause):
+	case <-l.closing.Done():
+	}
+}
+
+// flush sends the last releases, unless the server is down. If the server has
+// only stopped being a master, its jobs go to those that have its slots.
+func (l *lane) flush() {
+	jobs := l.take(l.owed, 3*maxQueued)
+	replaced := l.cluster != nil && !l.cluster.isClosed()
+	var releases []job
+	for _, j := range jobs {
+		switch {
+		case replaced:
+			l.resend(j)
+		case j.is(quorum.Release):
+			releases = append(releases, j)
+		default:
+			l.fail(j, errClosed)
+		}
+	}
+	for batch := range slices.Chunk(releases, maxBatch) {
+		if !l.down.Load() {
+			_ = l.send(context.Background(), batch)
+			continue
+		}
+		for _, j := range batch {
+			l.fail(j, errClosed)
+		}
+	}
+}
+
+// fail answers a job with an error. A release that is owed is kept for another
+// try, until the key would have expired anyway.
+func (l *lane) fail(j job, err error) {
+	j.answer(quorum.Vote{Answer: quorum.Failed, Server: l.addr, Err: err})
+	if !j.is(quorum.Release) || !j.call.Owed || errors.Is(err, quorum.ErrRejected) {
+		return
+	}
+	now := time.Now()
+	if j.failed.IsZero() {
+		j.failed = now
+	}
+	if now.Sub(j.failed) < l.Lease && len(l.owed) < maxQueued {
+		if len(l.owed) == 0 {
+			l.retryAt = now.Add(retryPause)
+		}
+		l.owed = append(l.owed, job{call: j.call, slot: j.slot, failed: j.failed})
+	}
+}
+
+func (l *lane) retryOwed(now time.Time) {
+	if len(l.owed) == 0 || now.Before(l.retryAt) {
+		return
+	}
+	owed := l.owed
+	l.owed = nil
+	for _, j := range owed {
+		l.resend(j)
+	}
+}
+
+// resend queues a job again, for whichever server has its slot now.
+func (l *lane) resend(j job) {
+	push := l.push
+	if l.cluster != nil && j.slot != noSlot {
+		push = l.cluster.dispatch
+	}
+	if err := push(j); err != nil {
+		l.fail(j, err)
+	}
+}

@@ -1,0 +1,42 @@
+-- Returns the name's shape, its holders with their time left, and its waiters.
+-- With force, each holder first becomes a tombstone that keeps its TTL, so that
+-- the holder hears of it before the name is free.
+function verbs.inspect(key, scope, force)
+  group, queue = group or new_group(), queue or new_queue()
+  local kind, members = group.sweep(key), {}
+  if not kind and call('TYPE', key).ok == 'string' and call('PTTL', key) >= 0 then
+    kind, members = '', { { holder = call('GET', key), left = call('PTTL', key) } }
+  elseif not kind then
+    return REJECTED, 0, NOT_A_LOCK
+  elseif kind ~= 'none' then
+    members = group.members(key)
+  end
+
+  local holders = {}
+  for _, member in ipairs(members) do
+    -- Another library's value cannot be told from data, so it is neither shown nor touched.
+    local ours = string.find(member.holder, '^!?' .. string.rep('%d', 16) .. '@')
+    if force ~= '' and not ours then
+      return REJECTED, 0, 'the key was not written by redlock'
+    elseif force ~= '' and string.sub(member.holder, 1, 1) ~= '!' then
+      member.holder = '!' .. member.holder
+      if member.field then
+        group.put(key, member.field, member.holder, member.left)
+      else
+        call('SET', key, member.holder, 'KEEPTTL')
+      end
+    end
+    holders[#holders + 1] = ours and member.holder or ''
+    holders[#holders + 1] = member.left
+  end
+
+  local waiters = {}
+  local tickets = not visiting and try('ZRANGEBYLEX', base .. scope .. ':queue:' .. key, '-', '+', 'LIMIT', '0', '1000')
+  for _, ticket in ipairs(tickets or {}) do
+    local ok, left = pcall(queue.left, scope, ticket)
+    if ok and left >= 0 then
+      waiters[#waiters + 1] = ticket
+    end
+  end
+  return GRANTED, 0, { kind, holders, waiters }
+end
