@@ -1,0 +1,127 @@
+package redlock
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redlock/redlock/clock"
+	"github.com/redlock/redlock/quorum"
+)
+
+// A contender is one call's effort to win a name.
+type contender struct {
+	*Locker
+	terms
+	name    string
+	voters  []quorum.Voter
+	arrived clock.Instant
+
+	line   *line // nil for a single try
+	ticket string
+	queued bool // some voter may have the ticket
+	splits int  // attempts in a row that ended in a split vote
+	hops   int  // attempts in a row that were pointed to another seat
+}
+
+// A setback is an attempt that did not win.
+type setback struct {
+	cause  quorum.Cause
+	reason error // ErrHeld itself, or an ErrNoQuorum with the name
+	tally  quorum.Tally
+	took   time.Duration
+	cut    bool // the caller gave up before the attempt was decided
+}
+
+var errTooSlow = errors.New("too slow: the voters granted the lock, but only when its lease was all but over")
+
+// attempt makes one bid for the name. After a setback, every grant is being
+// released.
+func (c *contender) attempt(ctx context.Context) (*hold, setback) {
+	sent := c.config.Now()
+	lease := c.config.Rules.Lease(c.voters, c.config.Lease, sent)
+	request := c.request(sent, lease)
+	round := c.config.Rules.Start(c.voters, request)
+	h := &hold{locker: c.Locker, voters: c.voters, request: request, acquisition: round}
+
+	outcome, tally := round.Wait(ctx, c.limits(request.TTL))
+	s := setback{cause: quorum.Outage, tally: tally}
+	if outcome == quorum.Won {
+		h.extend(sent, request.TTL, lease, tally.Rate())
+		if s.reason = c.complete(ctx, h, sent, tally); s.reason == nil {
+			return h, s
+		}
+	} else if s.cause = tally.Cause(); s.cause == quorum.Outage || s.cause == quorum.Hopeless {
+		s.reason = tally.Err()
+	}
+
+	release := request
+	release.Verb, release.TTL = quorum.Release, 0
+	if s.reason == nil {
+		s.reason = ErrHeld
+	} else {
+		// A waiter that cannot win must not stand in the way of one that can.
+		s.reason, release.Place = about(ErrNoQuorum, c.name, s.reason), 0
+	}
+	s.cut = outcome != quorum.Lost && c.over(ctx)
+	s.took = c.config.Now().Mono.Sub(sent.Mono)
+	c.queued = release.Place > 0
+	h.undo(release)
+	return nil, s
+}
+
+func (c *contender) request(sent clock.Instant, lease time.Duration) quorum.Request {
+	r := quorum.Request{Verb: quorum.Acquire, Name: c.name, Shape: c.shape, TTL: lease}
+	if c.atMost > 0 {
+		r.TTL = c.ttlToCover(c.atMost, lease)
+	}
+	r.Token = quorum.Propose(c.voters, sent)
+	r.Owner = c.owners.next(r.Token)
+	// A ticket needs the servers' time, which a Locker's very first attempt may lack.
+	switch {
+	case c.line == nil || c.ticket != "" || r.Token == 0:
+	case c.queued || sent.Mono.Sub(c.arrived.Mono) > time.Millisecond/10:
+		c.ticket = c.owners.next(quorum.Propose(c.voters, c.arrived))
+	default:
+		c.ticket = r.Owner
+	}
+	if c.ticket != "" {
+		r.Ticket, r.Place = c.ticket, c.place()
+	}
+	return r
+}
+
+// complete does what a won round still needs before it is a lock.
+func (c *contender) complete(ctx context.Context, h *hold, sent clock.Instant, tally quorum.Tally) error {
+	if token := tally.Token(h.request.Token, sent); token != h.request.Token {
+		h.request.Token = token
+		raise := h.request
+		raise.Verb, raise.Place = quorum.Raise, 0
+		if outcome, tally := c.config.Rules.Start(c.voters, raise).Wait(ctx, c.limits(raise.TTL)); outcome != quorum.Won {
+			return tally.Err()
+		}
+	}
+	if c.config.Now().Until(h.ends) <= 0 {
+		return errTooSlow
+	}
+	return nil
+}
+
+func (c *contender) limits(ttl time.Duration) quorum.Limits {
+	timeout := min(ttl, c.roundTimeout())
+	if c.line != nil && c.wait < forever {
+		timeout = min(timeout, c.left())
+	}
+	// Each split doubles the patience, in case the straggler is only far away.
+	return quorum.Limits{Stop: c.closing, Timeout: timeout, Patience: time.Millisecond << min(c.splits, 8)}
+}
+
+// roundTimeout allows for the batch ahead, a probe, and the round's own batch.
+func (l *Locker) roundTimeout() time.Duration { return 3 * l.config.Timeout() }
+
+// left returns the time that the caller is still willing to wait.
+func (c *contender) left() time.Duration { return c.wait - c.config.Now().Mono.Sub(c.arrived.Mono) }
+
+func (c *contender) over(ctx context.Context) bool {
+	return ctx.Err() != nil || c.isClosed() || c.line != nil && c.left() <= 0
+}

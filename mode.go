@@ -1,0 +1,71 @@
+package redlock
+
+import (
+	"errors"
+	"fmt"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/redlock/redlock/internal/node"
+)
+
+// A Mode says where locks are kept. Every process that shares a name must use
+// the same mode, servers and prefix.
+type Mode func(*node.Config) (node.Fleet, error)
+
+// Single keeps each lock in one key: on a server, on a Sentinel's master, or in
+// the key's own slot of a cluster. A lock can get a second holder when that
+// server loses its data.
+func Single(client redis.UniversalClient) Mode {
+	if cluster, ok := client.(*redis.ClusterClient); ok && cluster != nil {
+		return func(config *node.Config) (node.Fleet, error) { return node.ClusterSlot(config, cluster) }
+	}
+	return Masters(client)
+}
+
+// Masters keeps each lock on a majority of up to 15 independent servers. Each
+// client is a *redis.Client, which may be one for Sentinel.
+func Masters(clients ...redis.UniversalClient) Mode {
+	return func(config *node.Config) (node.Fleet, error) {
+		endpoints := make([]node.Endpoint, len(clients))
+		for i, client := range clients {
+			server, ok := client.(*redis.Client)
+			if !ok || server == nil {
+				return nil, unfit(client, "each master needs a *redis.Client")
+			}
+			for earlier := range i {
+				if clients[earlier] == client {
+					return nil, fmt.Errorf("the same master was given twice: %s", endpoints[earlier].Addr)
+				}
+			}
+			endpoints[i] = node.Dial(config, server, i)
+		}
+		return node.Masters(config, endpoints)
+	}
+}
+
+// Cluster keeps each lock on a majority of three slots (see [WithVoters]) that
+// lie on different masters of one Redis Cluster. Names with the same {hash tag}
+// use the same slots.
+//
+// The client is a *redis.ClusterClient. The Locker makes connections of its own
+// to the masters, with that client's addresses, credentials and dialer.
+func Cluster(client redis.UniversalClient) Mode {
+	return func(config *node.Config) (node.Fleet, error) {
+		cluster, ok := client.(*redis.ClusterClient)
+		if !ok || cluster == nil {
+			return nil, unfit(client, "Cluster needs a *redis.ClusterClient")
+		}
+		return node.Cluster(config, cluster)
+	}
+}
+
+func unfit(client redis.UniversalClient, need string) error {
+	if client == nil || client == (*redis.Client)(nil) || client == (*redis.ClusterClient)(nil) {
+		return errors.New("a client is nil")
+	}
+	if _, ring := client.(*redis.Ring); ring {
+		return errors.New("a Ring moves keys when a shard fails, which would give a lock two holders")
+	}
+	return fmt.Errorf("%s, not a %T", need, client)
+}

@@ -1,0 +1,102 @@
+package redlock
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"strings"
+	"time"
+
+	"github.com/redlock/redlock/clock"
+	"github.com/redlock/redlock/internal/node"
+)
+
+const (
+	defaultLease  = 10 * time.Second
+	defaultPrefix = "lock:"
+
+	minLease  = 10 * time.Millisecond
+	maxLease  = 24 * time.Hour
+	maxPrefix = 1024
+)
+
+// An Option configures a [Locker].
+type Option func(*settings)
+
+type settings struct {
+	lease  time.Duration
+	grace  *time.Duration
+	prefix string
+	voters *int
+	logger *slog.Logger
+	hooks  Hooks
+}
+
+// WithLease sets how long a dead holder blocks others: 10 s by default, and from
+// 10 ms to 24 h. It does not limit how long a lock is held. A lease above the
+// default also lengthens the time that a restarted server stays untrusted.
+func WithLease(d time.Duration) Option { return func(s *settings) { s.lease = d } }
+
+// WithGrace sets the time between the end of a lost lock's context and the
+// moment when another can hold it: the holder's time to stop. The default is a
+// tenth of the lease.
+func WithGrace(d time.Duration) Option { return func(s *settings) { s.grace = &d } }
+
+// WithPrefix sets what every key begins with. The default is "lock:".
+func WithPrefix(prefix string) Option { return func(s *settings) { s.prefix = prefix } }
+
+// WithVoters sets the number of voters in [Cluster] mode: 3, the default, or 5.
+func WithVoters(n int) Option { return func(s *settings) { s.voters = &n } }
+
+// WithLogger sets where changes of a server's state and lost locks are logged.
+// The default is [slog.Default], and nil turns logging off.
+func WithLogger(logger *slog.Logger) Option { return func(s *settings) { s.logger = logger } }
+
+// WithHooks sets the functions that are told what the Locker does.
+func WithHooks(hooks Hooks) Option { return func(s *settings) { s.hooks = hooks } }
+
+// Hooks observe a [Locker]. Any may be nil. They are called from many
+// goroutines, and must neither block nor use the Locker. Re-entry calls none.
+type Hooks struct {
+	// Wait is called when a call starts to ask for a name, and done with the result.
+	Wait func(ctx context.Context, name string) (done func(error))
+	// Hold is called when a name is won. The lock's context derives from the one
+	// returned. done is called when the hold ends: with nil if it was unlocked,
+	// or else with an error that matches ErrLost or ErrClosed.
+	Hold func(ctx context.Context, name string, token int64) (_ context.Context, done func(error))
+	// Server is called when a server becomes "trusted", "unproven",
+	// "quarantined" or "unreachable", and with "" when it is no longer a master.
+	Server func(addr, state string)
+}
+
+func newSettings(options []Option) (settings, error) {
+	s := settings{lease: defaultLease, prefix: defaultPrefix, logger: slog.Default()}
+	for _, option := range options {
+		option(&s)
+	}
+	if s.grace == nil {
+		s.grace = new(s.lease / 10)
+	}
+	if s.logger == nil {
+		s.logger = slog.New(slog.DiscardHandler)
+	}
+	if s.hooks.Server == nil {
+		s.hooks.Server = func(string, string) {}
+	}
+	switch {
+	case s.lease < minLease:
+		return s, fmt.Errorf("a lease of %s is too short to be valid: the least is %s", s.lease, minLease)
+	case s.lease > maxLease:
+		return s, fmt.Errorf("a lease of %s is too long: the most is %s, and locks renew themselves", s.lease, maxLease)
+	case *s.grace < 0:
+		return s, errors.New("the grace is negative")
+	case clock.Validity(s.lease, 0)-*s.grace <= s.lease*2/5:
+		return s, fmt.Errorf("a grace of %s leaves no time to renew a lease of %s", *s.grace, s.lease)
+	case len(s.prefix) > maxPrefix:
+		return s, fmt.Errorf("the prefix is too long: %d bytes, and the limit is %d", len(s.prefix), maxPrefix)
+	case strings.Contains(s.prefix, node.Reserved):
+		return s, fmt.Errorf("the prefix contains %q, which is reserved", node.Reserved)
+	}
+	return s, nil
+}

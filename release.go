@@ -1,0 +1,58 @@
+package redlock
+
+import (
+	"context"
+	"time"
+
+	"github.com/redlock/redlock/quorum"
+)
+
+// unlockPatience is how long Unlock still waits for the voters once its context
+// has ended, so that a healthy release is done by the time it returns.
+const unlockPatience = 200 * time.Millisecond
+
+// release starts to free the name. Only the first call counts.
+func (h *hold) release() {
+	h.end(errUnlocked)
+	h.timer.Stop()
+	request := h.request
+	request.Verb, request.TTL, request.Place = quorum.Release, 0, 0
+	h.mu.Lock()
+	if isSet(h.kept) {
+		request.TTL = withAllowance(h.kept.Mono.Sub(h.locker.config.Now().Mono))
+	}
+	h.mu.Unlock()
+	h.undo(request)
+	h.locker.forget(h)
+}
+
+func (h *hold) undo(release quorum.Request) {
+	h.sending.Lock()
+	defer h.sending.Unlock()
+	if h.released == nil {
+		for _, renewal := range h.renewals {
+			renewal.Abandon()
+		}
+		h.released = h.acquisition.Undo(release, len(h.renewals) > 0)
+	}
+}
+
+// awaitRelease returns what the voters made of the release.
+func (h *hold) awaitRelease(ctx context.Context) error {
+	l, name := h.locker, h.request.Name
+	outcome, tally := h.released.Wait(ctx, quorum.Limits{Timeout: l.roundTimeout()})
+	if outcome == quorum.Pending && ctx.Err() != nil {
+		outcome, tally = h.released.Wait(context.WithoutCancel(ctx), quorum.Limits{Timeout: unlockPatience})
+	}
+	switch {
+	case outcome == quorum.Won && tally.Count(quorum.Revoked) == 0:
+		return nil
+	case outcome == quorum.Won || outcome == quorum.Gone:
+		l.logLoss(name, tally.Err())
+		return about(ErrLost, name, tally.Err())
+	case l.isClosed():
+		return ErrClosed
+	default:
+		return withContext(ctx, about(ErrNoQuorum, name, tally.Err()))
+	}
+}

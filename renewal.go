@@ -1,0 +1,134 @@
+package redlock
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redlock/redlock/clock"
+	"github.com/redlock/redlock/quorum"
+)
+
+// extend moves the hold's deadlines for a round that wrote ttl, while lease was
+// the longest allowed.
+func (h *hold) extend(sent clock.Instant, ttl, lease time.Duration, rate float64) {
+	valid := sent.Add(clock.Validity(ttl, rate))
+	ends := valid.Add(-h.locker.graceOf(lease))
+	if ends.Mono.After(h.ends.Mono) {
+		h.valid, h.ends = valid, ends
+	}
+	h.renewAt = sent.Add(ttl / 3)
+}
+
+// graceOf scales the grace to the lease in force, which is the default one
+// until every voter has recorded a longer one.
+func (l *Locker) graceOf(lease time.Duration) time.Duration {
+	return time.Duration(float64(l.grace) * (float64(lease) / float64(l.config.Lease)))
+}
+
+// ttlToCover returns a TTL, up to lease, that needs no renewal to keep a context
+// alive for d. It has some slack for the round that writes it.
+func (l *Locker) ttlToCover(d, lease time.Duration) time.Duration {
+	return min(lease, withAllowance(d+l.graceOf(lease)+lease/20))
+}
+
+// withAllowance returns a TTL that lasts d on a server whose clock is fast.
+func withAllowance(d time.Duration) time.Duration {
+	if d <= 0 {
+		return 0
+	}
+	return d + clock.Allowance(d, 0)
+}
+
+func (h *hold) needsRenewal() bool { return !isSet(h.limit) || h.ends.Mono.Before(h.limit.Mono) }
+
+func (h *hold) renewIfDue() {
+	h.sending.Lock()
+	defer h.sending.Unlock()
+	config := h.locker.config
+	sent := config.Now()
+	lease := config.Rules.Lease(h.voters, config.Lease, sent)
+	ttl := lease
+
+	h.mu.Lock()
+	if h.cause != nil || !h.needsRenewal() || sent.Until(h.renewAt) > 0 {
+		h.mu.Unlock()
+		return
+	}
+	if isSet(h.limit) {
+		ttl = h.locker.ttlToCover(sent.Until(h.limit), lease)
+	}
+	// If a silent voter holds this round up, another follows and both may win.
+	superseded := !h.undecided
+	h.undecided, h.renewAt = true, sent.Add(lease/5)
+	h.mu.Unlock()
+
+	if superseded {
+		for _, renewal := range h.renewals {
+			renewal.Abandon()
+		}
+		clear(h.renewals)
+		h.renewals = h.renewals[:0]
+	}
+	h.renewals = append(h.renewals, config.Rules.Watch(h.voters, h.renewal(ttl), func(outcome quorum.Outcome, tally quorum.Tally) {
+		h.renewed(outcome, tally, sent, ttl, lease)
+	}))
+}
+
+func (h *hold) renewal(ttl time.Duration) quorum.Request {
+	return quorum.Request{Verb: quorum.Renew, Name: h.request.Name, Owner: h.request.Owner, Shape: h.request.Shape, TTL: ttl}
+}
+
+func (h *hold) renewed(outcome quorum.Outcome, tally quorum.Tally, sent clock.Instant, ttl, lease time.Duration) {
+	retry := h.locker.jitter(lease / 20)
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := h.locker.config.Now()
+	// A lock whose time has passed is never revived.
+	if h.cause != nil || h.overdue(now) != nil {
+		return
+	}
+	h.undecided = false
+	if outcome == quorum.Won {
+		h.failure = nil
+		h.extend(sent, ttl, lease, tally.Rate())
+	} else {
+		h.failure, h.gone, h.renewAt = tally.Err(), outcome == quorum.Gone, now.Add(retry)
+	}
+	h.timer.Reset(h.untilTick(now))
+}
+
+// endAfter limits the hold to d from now.
+func (h *hold) endAfter(d time.Duration) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	now := h.locker.config.Now()
+	h.limit = now.Add(d)
+	h.timer.Reset(h.untilTick(now))
+}
+
+// keepFor writes a TTL of d, so that the name stays taken even if the process
+// dies. It adds nothing to the hold's validity, and so needs no announcement.
+func (h *hold) keepFor(ctx context.Context, d time.Duration) error {
+	l := h.locker
+	h.sending.Lock()
+	round := l.config.Rules.Start(h.voters, h.renewal(withAllowance(d)))
+	h.renewals = append(h.renewals, round)
+	h.sending.Unlock()
+
+	outcome, tally := round.Wait(ctx, quorum.Limits{Stop: l.closing, Timeout: l.roundTimeout()})
+	switch {
+	case l.isClosed():
+		return ErrClosed
+	case outcome != quorum.Won:
+		return withContext(ctx, about(ErrNoQuorum, h.request.Name, errors.Join(errors.New("HoldAtLeast was not recorded"), tally.Err())))
+	}
+	return nil
+}
+
+// keepUntil has the release leave the name taken until then.
+func (h *hold) keepUntil(then clock.Instant) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
+	h.kept = then
+}

@@ -1,0 +1,201 @@
+package redlock
+
+import (
+	"context"
+	"errors"
+	"time"
+
+	"github.com/redlock/redlock/quorum"
+)
+
+const (
+	// maxSplits is how often a single try bids again after a split vote.
+	maxSplits = 7
+	// maxHops is how many free seats a contender chases before it pauses.
+	maxHops = 16
+	// maxPlace is how long a dead waiter can hold up the queue.
+	maxPlace = 3 * time.Second
+	// A waiter that no release will wake asks at most and at least this often.
+	minPoll, maxPoll = 2 * time.Millisecond, 100 * time.Millisecond
+	// The pauses of a waiter that finds no quorum.
+	minBackoff, maxBackoff = 5 * time.Millisecond, 250 * time.Millisecond
+)
+
+var errNoAnswer = errors.New("too slow: no answer yet")
+
+// win returns a hold on the name, or the last real reason why there is none.
+func (l *Locker) win(ctx context.Context, name string, t terms) (*hold, error) {
+	c := contender{Locker: l, terms: t, name: name, voters: l.fleet.Voters(name), arrived: l.config.Now()}
+	if c.shape.Permits > 0 {
+		c.shape.Seat = int(l.random(int64(c.shape.Permits)))
+	}
+	var h *hold
+	var reason error
+	if t.wait == 0 {
+		h, reason = c.try(ctx)
+	} else {
+		h, reason = c.queue(ctx)
+	}
+	switch {
+	case h != nil:
+		return h, nil
+	case l.isClosed():
+		return nil, ErrClosed
+	case errors.Is(reason, ErrHeld):
+		reason = about(ErrHeld, name, nil)
+	case reason == nil:
+		reason = about(ErrNoQuorum, name, errNoAnswer)
+	}
+	return nil, withContext(ctx, reason)
+}
+
+// try gives up as soon as something really stands in the way. Rivals that split
+// the vote all bid again, so a free name finds one winner.
+func (c *contender) try(ctx context.Context) (*hold, error) {
+	for retried := false; ; {
+		h, s := c.attempt(ctx)
+		if h != nil {
+			return h, nil
+		}
+		var pause time.Duration
+		switch {
+		case s.cause == quorum.Split && c.splits < maxSplits:
+			pause = c.afterSplit(s)
+		case s.cause == quorum.Outage && !retried && s.took < c.config.Timeout()/2:
+			retried = true // a connection may just have broken
+		default:
+			return nil, s.reason
+		}
+		if !c.sleep(ctx, pause, nil) {
+			return nil, s.reason
+		}
+	}
+}
+
+// queue waits first for this Locker's earlier callers, then for everyone else's.
+func (c *contender) queue(ctx context.Context) (*hold, error) {
+	line, place := c.join(c.name)
+	defer c.leave(line, place)
+	c.line = line
+	if place != nil && !c.sleep(ctx, forever, turn(place)) {
+		return nil, c.reason(line)
+	}
+
+	first, backoff := time.Now(), minBackoff
+	for {
+		line.wakes.Store(0)
+		h, s := c.attempt(ctx)
+		if h != nil {
+			c.setReason(line, ErrHeld)
+			return h, nil
+		}
+		if s.cause == quorum.Hopeless {
+			return nil, s.reason
+		}
+		if !s.cut || c.reason(line) == nil {
+			c.setReason(line, s.reason)
+		}
+
+		var again bool
+		if s.cause == quorum.Outage {
+			again = c.sleep(ctx, c.jitter(backoff), nil)
+			backoff = min(2*backoff, maxBackoff)
+		} else {
+			again = c.awaitRelease(ctx, s, c.pause(s, time.Since(first)))
+			backoff = minBackoff
+		}
+		if !again {
+			c.withdraw()
+			return nil, c.reason(line)
+		}
+	}
+}
+
+// place is the lease of a waiter's place in the voters' queues.
+func (c *contender) place() time.Duration { return min(c.config.Lease/2, maxPlace) }
+
+// pause returns how long a waiter can leave the next attempt to a wake-up.
+func (c *contender) pause(s setback, waited time.Duration) time.Duration {
+	pause := max(c.place()/3, minPoll)
+	if s.cause == quorum.Split {
+		pause = min(pause, c.afterSplit(s))
+	} else {
+		c.splits, c.hops = 0, 0
+	}
+	for _, vote := range s.tally.Votes {
+		if vote.Answer != quorum.Refused {
+			continue
+		}
+		if vote.Expires > 0 {
+			pause = min(pause, vote.Expires+time.Millisecond)
+		}
+		// Another library's lock is released without a word.
+		if !vote.Listening || !c.queued || vote.Blocker != quorum.Crowd && !isOwner(vote.Blocker) {
+			pause = min(pause, max(waited/8, minPoll), maxPoll)
+		}
+	}
+	return pause
+}
+
+// afterSplit returns a pause that is likely to differ from the rivals'.
+func (c *contender) afterSplit(s setback) time.Duration {
+	for _, vote := range s.tally.Votes {
+		if vote.FreeSeat > 0 && c.hops < maxHops {
+			c.shape.Seat = vote.FreeSeat - 1
+			c.hops++
+			return 0
+		}
+	}
+	c.splits++
+	c.hops = 0
+	window := min(s.took, 5*time.Millisecond)<<min(c.splits, 10) + s.took
+	if c.line == nil {
+		window = min(window, maxPoll/2+4*s.took)
+	}
+	return time.Duration(c.random(int64(window) + 1))
+}
+
+// awaitRelease sleeps until a majority of voters have woken the waiter. A bid on
+// the word of one would likely find the others still taken, so that one only
+// shortens the pause.
+func (c *contender) awaitRelease(ctx context.Context, s setback, pause time.Duration) bool {
+	until := time.Now().Add(pause)
+	for {
+		pause = time.Until(until)
+		switch wakes := int(c.line.wakes.Load()); {
+		case wakes >= s.tally.Majority() || pause <= 0:
+			return !c.over(ctx)
+		case wakes > 0:
+			pause = min(pause, time.Millisecond+min(s.took, maxPoll))
+			until = time.Now().Add(pause)
+		}
+		if !c.sleep(ctx, pause, c.line.woken) {
+			return false
+		}
+	}
+}
+
+// sleep waits for d or a signal, and reports whether the caller still wants the name.
+func (c *contender) sleep(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
+	if c.line != nil {
+		d = min(d, c.left())
+	}
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-signal:
+	case <-timer.C:
+	case <-ctx.Done():
+	case <-c.closing:
+	}
+	return !c.over(ctx)
+}
+
+// withdraw gives up the waiter's place, so that nobody waits for it to expire.
+func (c *contender) withdraw() {
+	if c.queued {
+		c.config.Rules.Start(c.voters, quorum.Request{
+			Verb: quorum.Release, Name: c.name, Shape: c.shape, Owner: c.ticket, Ticket: c.ticket,
+		})
+	}
+}
