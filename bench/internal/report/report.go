@@ -1,0 +1,105 @@
+// Package report turns a run into tables, JSON and charts.
+package report
+
+import (
+	"encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"path/filepath"
+	"regexp"
+	"strings"
+
+	"github.com/redlock/redlock/bench/internal/result"
+)
+
+// Print writes the run's tables for a terminal.
+func Print(w io.Writer, run *result.Run) {
+	for _, t := range tables(run) {
+		fmt.Fprintf(w, "\n%s\n%s\n", t.title, t.terminal())
+	}
+}
+
+// Save writes results.json, results.md and the charts into dir.
+func Save(run *result.Run, dir string) error {
+	var page strings.Builder
+	for _, t := range tables(run) {
+		fmt.Fprintf(&page, "## %s\n\n%s\n\n", t.title, t.markdown())
+	}
+	data, err := json.MarshalIndent(run, "", " ")
+	if err != nil {
+		return err
+	}
+	errs := []error{
+		os.WriteFile(filepath.Join(dir, "results.json"), append(data, '\n'), 0o644),
+		os.WriteFile(filepath.Join(dir, "results.md"), []byte(page.String()), 0o644),
+	}
+	for _, c := range charts {
+		path := filepath.Join(dir, c.file())
+		if c.hasData(run) {
+			errs = append(errs, c.save(run, path))
+		} else {
+			errs = append(errs, os.RemoveAll(path)) // an earlier run's would pass for this one's
+		}
+	}
+	return errors.Join(errs...)
+}
+
+// Load reads a results.json.
+func Load(path string) (*result.Run, error) {
+	data, err := os.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	var run result.Run
+	if err := json.Unmarshal(data, &run); err != nil {
+		return nil, fmt.Errorf("%s: %w", path, err)
+	}
+	return &run, nil
+}
+
+var slot = regexp.MustCompile(`(?s)<!-- bench:([\w.-]+) -->.*?<!-- /bench -->`)
+
+// Publish fills each <!-- bench:NAME --> ... <!-- /bench --> of a Markdown page with the table or
+// chart of that name. Charts go into a directory named after the page. So that a page never mixes
+// two runs, it changes nothing unless the run fills every slot.
+func Publish(run *result.Run, page string) error {
+	text, err := os.ReadFile(page)
+	if err != nil {
+		return err
+	}
+	dir := strings.TrimSuffix(page, filepath.Ext(page))
+	content := map[string]string{}
+	for _, t := range tables(run) {
+		content[t.name] = t.markdown()
+	}
+	for _, c := range charts {
+		if c.hasData(run) {
+			content[c.file()] = fmt.Sprintf("![%s](%s/%s)", c.title, filepath.Base(dir), c.file())
+		}
+	}
+
+	var missing []string
+	filled := slot.ReplaceAllStringFunc(string(text), func(old string) string {
+		name := slot.FindStringSubmatch(old)[1]
+		if content[name] == "" {
+			missing = append(missing, name)
+		}
+		return fmt.Sprintf("<!-- bench:%s -->\n\n%s\n\n<!-- /bench -->", name, content[name])
+	})
+	if len(missing) > 0 {
+		return fmt.Errorf("the run has nothing for %s: publish a full run", strings.Join(missing, ", "))
+	}
+	if err := os.MkdirAll(dir, 0o755); err != nil {
+		return err
+	}
+	for _, c := range charts {
+		if strings.Contains(filled, "bench:"+c.file()) {
+			if err := c.save(run, filepath.Join(dir, c.file())); err != nil {
+				return err
+			}
+		}
+	}
+	return os.WriteFile(page, []byte(filled), 0o644)
+}

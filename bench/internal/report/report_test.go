@@ -1,0 +1,63 @@
+package report
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/redlock/redlock/bench/internal/contestant"
+	"github.com/redlock/redlock/bench/internal/result"
+	"github.com/redlock/redlock/bench/internal/workload"
+)
+
+func threeRounds() *result.Run {
+	run := new(result.Run)
+	for name, rates := range map[string][]float64{
+		contestant.Masters3:    {40000, 12345, 60000},
+		contestant.RedsyncFast: {10000, 12345, 10000},
+	} {
+		for _, rate := range rates {
+			run.Samples = append(run.Samples, result.Sample{Workload: workload.Distinct256, Contestant: name, Values: result.Values{result.Rate: rate}})
+		}
+	}
+	return run
+}
+
+func TestRatiosAreTakenRoundByRoundAndAMissIsShown(t *testing.T) {
+	assert.Equal(t,
+		[][]string{{workload.Distinct256, contestant.Masters3, contestant.RedsyncFast, "40,000", "10,000", "4 (1–6)", "≥ 5: MISSED", absent}},
+		ratios(threeRounds()).rows)
+}
+
+func TestNumbersHaveThreeDigits(t *testing.T) {
+	for v, want := range map[float64]string{0: "0", 0.04567: "0.046", 1.234: "1.23", -12.34: "-12.3", 999.9: "1,000", 123456: "123,000"} {
+		assert.Equal(t, want, number(v))
+	}
+}
+
+func publish(t *testing.T, text string) (page, after string, err error) {
+	page = filepath.Join(t.TempDir(), "page.md")
+	require.NoError(t, os.WriteFile(page, []byte(text), 0o644))
+	err = Publish(threeRounds(), page)
+	data, errRead := os.ReadFile(page)
+	require.NoError(t, errRead)
+	return page, string(data), err
+}
+
+func TestPublishReplacesOnlyTheSlots(t *testing.T) {
+	page, after, err := publish(t, "before <!-- bench:ratios -->stale<!-- /bench --> between <!-- bench:headline.png --><!-- /bench --> after")
+	require.NoError(t, err)
+	assert.Regexp(t, `(?s)^before .*40,000.* between .*\(page/headline.png\).* after$`, after)
+	assert.NotContains(t, after, "stale")
+	assert.FileExists(t, filepath.Join(filepath.Dir(page), "page", "headline.png"))
+}
+
+func TestPublishRefusesAPartialRun(t *testing.T) {
+	const text = "<!-- bench:ratios -->old<!-- /bench --> <!-- bench:hot -->old<!-- /bench -->"
+	_, after, err := publish(t, text)
+	require.ErrorContains(t, err, "nothing for hot")
+	assert.Equal(t, text, after)
+}

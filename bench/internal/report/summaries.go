@@ -1,0 +1,168 @@
+package report
+
+import (
+	"fmt"
+	"slices"
+
+	"github.com/redlock/redlock/bench/internal/contestant"
+	"github.com/redlock/redlock/bench/internal/result"
+	"github.com/redlock/redlock/bench/internal/workload"
+)
+
+// A target is a bound on the median of a series.
+type target struct {
+	bound  float64
+	atMost bool
+}
+
+func (t target) judge(s result.Series) string {
+	if len(s) == 0 {
+		return absent
+	}
+	sign, met := "≥", s.Median() >= t.bound
+	if t.atMost {
+		sign, met = "≤", s.Median() <= t.bound
+	}
+	if met {
+		return fmt.Sprintf("%s %v: met", sign, t.bound)
+	}
+	return fmt.Sprintf("%s %v: MISSED", sign, t.bound)
+}
+
+func ratios(run *result.Run) *table {
+	t := &table{
+		name: "ratios", title: "Pairs a second, against the nearest rival and the bare pipeline", labels: 3,
+		header: []string{"Workload", "Ours", "Rival", "Ours/s", "Rival/s", "Ratio", "Target", "Bare pipeline/s"},
+	}
+	for _, r := range []struct {
+		workload, ours, rival, limit string
+		floor                        float64
+	}{
+		{workload.Distinct256, contestant.Masters3, contestant.RedsyncFast, contestant.BareMasters3, 5},
+		{workload.Distinct256, contestant.Cluster3, contestant.Rueidis3, contestant.BareCluster3, 1.5},
+		{workload.Distinct256, contestant.Single, contestant.Rueidis1, contestant.BareSingle, 1.5},
+		{workload.Distinct1, contestant.Masters3, contestant.RedsyncFast, contestant.BareMasters3, 0.9},
+		{workload.Distinct1, contestant.Single, contestant.BSM, contestant.BareSingle, 0.6},
+		{workload.Distinct256, contestant.Masters3, contestant.RedsyncAuto, contestant.BareMasters3, 1},
+		{workload.Distinct256, contestant.Single, contestant.BSMAuto, contestant.BareSingle, 1},
+	} {
+		ours, rival := run.Series(r.workload, r.ours, result.Rate), run.Series(r.workload, r.rival, result.Rate)
+		if ratio := ours.Over(rival); len(ratio) > 0 {
+			t.add(r.workload, r.ours, r.rival, median(ours), median(rival), spread(ratio), target{bound: r.floor}.judge(ratio),
+				median(run.Series(r.workload, r.limit, result.Rate)))
+		}
+	}
+	return t
+}
+
+func hotTargets(run *result.Run) *table {
+	t := &table{
+		name: "hot-targets", title: "The hot name on three masters", labels: 1,
+		header: []string{"Measure", contestant.Masters3, contestant.Redsync, "Ratio", "Target"},
+	}
+	both := func(m result.Metric) (ours, theirs result.Series) {
+		return run.Series(workload.Hot, contestant.Masters3, m), run.Series(workload.Hot, contestant.Redsync, m)
+	}
+	ours, theirs := both(result.P99)
+	if len(ours) == 0 || len(theirs) == 0 {
+		return t
+	}
+	t.add("p99 wait, ms", spread(ours), spread(theirs), median(ours.Over(theirs)), target{0.125, true}.judge(ours.Over(theirs)))
+	ours, theirs = both(result.Turns)
+	t.add("Turns", spread(ours), spread(theirs), median(ours.Over(theirs)), target{bound: 0.8}.judge(ours.Over(theirs)))
+	ours, theirs = both(result.Fairness)
+	t.add("Least-served worker's turns, % of best-served", spread(ours), spread(theirs), absent, target{bound: 90}.judge(ours))
+	return t
+}
+
+func oneDown(run *result.Run) *table {
+	t := &table{
+		name: "down", title: "One worker, with one of three masters down", labels: 2,
+		header: []string{"Contestant", "Master", "p50 ms", "p99 ms", "p50 over healthy", "Target", "Goroutines added", "Heap added KiB", "Doubles", "Errors"},
+	}
+	for _, c := range contestant.All {
+		healthy := run.Series(workload.NoneDown, c.Name, result.P50)
+		for _, state := range []struct{ workload, label string }{{workload.NoneDown, "healthy"}, {workload.OneFrozen, "frozen"}, {workload.OneDead, "dead"}} {
+			of := func(m result.Metric) result.Series { return run.Series(state.workload, c.Name, m) }
+			slowdown, verdict := of(result.P50).Over(healthy), absent
+			if c.Family == contestant.Redlock && state.workload != workload.NoneDown {
+				verdict = target{2, true}.judge(slowdown)
+			}
+			t.add(c.Name, state.label, spread(of(result.P50)), median(of(result.P99)), median(slowdown), verdict,
+				median(of(result.Goroutines)), median(of(result.Heap)), total(of(result.Doubles)), total(of(result.Errors)))
+		}
+	}
+	return t
+}
+
+// A measure is one row of a summary.
+type measure struct {
+	label, workload string
+	metric          result.Metric
+}
+
+var modes = []string{contestant.Single, contestant.Masters3, contestant.Masters5, contestant.Cluster3, contestant.Cluster5}
+
+func scale(run *result.Run) *table {
+	shown := []string{contestant.Single, contestant.Masters3, contestant.Cluster3}
+	t := &table{name: "scale", title: "Ten times the load", labels: 1, header: slices.Concat([]string{"Measure"}, shown)}
+	larger := map[string]string{workload.Distinct256: workload.Distinct2560, workload.Held5000: workload.Held50000}
+	for _, m := range []measure{
+		{"256 → 2,560 workers: pairs/s", workload.Distinct256, result.Rate},
+		{"256 → 2,560 workers: client µs per pair", workload.Distinct256, result.ClientCPU},
+		{"256 → 2,560 workers: bytes allocated per pair", workload.Distinct256, result.Bytes},
+		{"5,000 → 50,000 held: µs to take one", workload.Held5000, result.TakeTime},
+		{"5,000 → 50,000 held: bytes per lock", workload.Held5000, result.HeldBytes},
+		{"5,000 → 50,000 held: client µs per lock and second", workload.Held5000, result.HeldClientCPU},
+		{"5,000 → 50,000 held: Redis µs per lock and second", workload.Held5000, result.HeldRedisCPU},
+		{"5,000 → 50,000 held: locks lost", workload.Held5000, result.Lost},
+	} {
+		cells := []string{m.label}
+		for _, mode := range shown {
+			small, large := run.Series(m.workload, mode, m.metric), run.Series(larger[m.workload], mode, m.metric)
+			switch {
+			case len(small) == 0 || len(large) == 0:
+				cells = append(cells, absent)
+			case m.metric == result.Lost:
+				cells = append(cells, total(small)+" → "+total(large))
+			default:
+				cells = append(cells, median(small)+" → "+median(large)+times(large.Over(small)))
+			}
+		}
+		t.add(cells...)
+	}
+	return t
+}
+
+func price(run *result.Run) *table {
+	t := &table{name: "price", title: "The price of safety, and what it buys", labels: 1, header: slices.Concat([]string{"Measure"}, modes)}
+	add := func(m measure, cell func(s, single result.Series) string) {
+		cells := []string{m.label, cell(run.Series(m.workload, contestant.Single, m.metric), nil)}
+		for _, mode := range modes[1:] {
+			cells = append(cells, cell(run.Series(m.workload, mode, m.metric), run.Series(m.workload, contestant.Single, m.metric)))
+		}
+		t.add(cells...)
+	}
+	for _, m := range []measure{
+		{"Pay: p50 of a pair, 1 worker, ms", workload.Distinct1, result.P50},
+		{"Pay: p50 of a pair, 1 ms away, ms", workload.Delay, result.P50},
+		{"Pay: pairs/s, 256 workers", workload.Distinct256, result.Rate},
+		{"Pay: Redis µs per pair, 256 workers", workload.Distinct256, result.RedisCPU},
+		{"Pay: client µs per pair, 256 workers", workload.Distinct256, result.ClientCPU},
+		{"Pay: turns at a hot name", workload.Hot, result.Turns},
+	} {
+		add(m, func(s, single result.Series) string { return median(s) + times(s.Over(single)) })
+	}
+	for _, fault := range []struct{ workload, label string }{{workload.Freeze, "freeze"}, {workload.Failover, "failover"}, {workload.Restart, "restart"}} {
+		add(measure{"Get: worst gap in a " + fault.label + ", ms", fault.workload, result.WorstGap}, func(s, _ result.Series) string { return median(s) })
+		add(measure{"Get: double holders in a " + fault.label, fault.workload, result.Doubles}, func(s, _ result.Series) string { return total(s) })
+	}
+	return t
+}
+
+func times(ratio result.Series) string {
+	if len(ratio) == 0 {
+		return ""
+	}
+	return fmt.Sprintf(" (×%.2f)", ratio.Median())
+}

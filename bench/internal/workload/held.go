@@ -1,0 +1,80 @@
+package workload
+
+import (
+	"context"
+	"errors"
+	"sync"
+	"time"
+
+	"github.com/redlock/redlock/bench/internal/contestant"
+	"github.com/redlock/redlock/bench/internal/fleet"
+	"github.com/redlock/redlock/bench/internal/result"
+)
+
+// held takes n locks and leaves them to renew themselves. A rival then tries 500 of them.
+func held(n int) func(context.Context, *Trial) (result.Values, error) {
+	return func(ctx context.Context, t *Trial) (result.Values, error) {
+		lockers, err := t.Open(ctx, 2)
+		if err != nil {
+			return nil, err
+		}
+		// Not a deadline, which rueidislock would take for the end of its locks.
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer time.AfterFunc(t.Hold+2*time.Minute, cancel).Stop()
+
+		names, locks := newNames(n), make([]contestant.Lock, n)
+		empty := idleFootprint()
+		start := time.Now()
+		inParallel(n, func(i int) { locks[i], _ = t.acquire(ctx, lockers[0], names[i]) })
+		taking := time.Since(start)
+		if ctx.Err() != nil {
+			return nil, errors.New("gave up taking the locks")
+		}
+
+		var holding time.Duration
+		spent, err := t.meter(ctx, func() {
+			start := time.Now()
+			_ = fleet.Sleep(ctx, t.Hold)
+			holding = time.Since(start)
+		})
+		full := measureFootprint().minus(empty)
+
+		const challenges = 500
+		inParallel(challenges, func(i int) {
+			i *= n / challenges
+			t.challenge(ctx, lockers[1], names[i], locks[i])
+		})
+		lost := 0
+		for _, lock := range locks {
+			if lock.Lost() {
+				lost++
+			}
+		}
+		inParallel(n, func(i int) { t.note(ctx, locks[i].Unlock(ctx)) })
+
+		lockSeconds := float64(n) * holding.Seconds()
+		return t.verdict(result.Values{
+			result.TakeTime:      microseconds(taking) / float64(n),
+			result.HeldBytes:     (full.heap + full.stacks) / float64(n),
+			result.Goroutines:    full.goroutines,
+			result.HeldClientCPU: microseconds(spent.clientCPU) / lockSeconds,
+			result.HeldRedisCPU:  microseconds(spent.redisCPU) / lockSeconds,
+			result.Lost:          float64(lost),
+		}), err
+	}
+}
+
+// inParallel calls do for 0 to n-1, on 256 goroutines.
+func inParallel(n int, do func(int)) {
+	const workers = 256
+	var running sync.WaitGroup
+	for worker := range workers {
+		running.Go(func() {
+			for i := worker; i < n; i += workers {
+				do(i)
+			}
+		})
+	}
+	running.Wait()
+}
