@@ -90,7 +90,7 @@ func (d *directory) read(ctx context.Context, preferred []string) ([]cluster.Ran
 			addr, client := addrs[asked], d.client(addrs[asked])
 			asked++
 			d.reads.Go(func() {
-				slots, err := client.ClusterSlots(ctx).Result()
+				slots, err := client.ClusterSlots(ctx).Result() //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 				if err == nil && len(slots) == 0 {
 					err = ServerError("it knows of no slots")
 				}
@@ -118,7 +118,7 @@ func (d *directory) candidates(preferred []string) (addrs []string) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
 	for _, group := range [][]string{preferred, d.nodes, d.options.Addrs} {
-		for _, i := range rand.Perm(len(group)) { //nolint:gosec // spreads load
+		for _, i := range rand.Perm(len(group)) {
 			if !slices.Contains(addrs, group[i]) {
 				addrs = append(addrs, group[i])
 			}

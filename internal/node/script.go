@@ -1,7 +1,7 @@
 package node
 
 import (
-	"crypto/sha1" //nolint:gosec // Redis names scripts by SHA-1
+	"crypto/sha1"
 	_ "embed"
 	"encoding/hex"
 	"strings"
@@ -13,7 +13,7 @@ type Source struct{ Text, SHA string }
 // NewSource joins the parts of a script.
 func NewSource(parts ...string) *Source {
 	text := strings.Join(parts, "\n")
-	sum := sha1.Sum([]byte(text)) //nolint:gosec // see the import
+	sum := sha1.Sum([]byte(text))
 	return &Source{Text: text, SHA: hex.EncodeToString(sum[:])}
 }
 

@@ -1,0 +1,51 @@
+package quorum_test
+
+import (
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+
+	"github.com/redlock/redlock/clock"
+	"github.com/redlock/redlock/quorum"
+)
+
+func reading(at clock.Instant, micros int64) clock.Offset {
+	return clock.Sample{Sent: at, Received: at, Server: time.UnixMicro(micros)}.Offset()
+}
+
+func TestOneFastClockCannotPushTokensAhead(t *testing.T) {
+	now := clock.Now()
+	all, voters := puppets()
+	all[0].evidence = &quorum.Evidence{Clock: reading(now, 9_000_000)}
+	assert.Zero(t, quorum.Propose(voters, now))
+	all[1].evidence = &quorum.Evidence{Clock: reading(now, 1_000_000)}
+	assert.EqualValues(t, 1_000_000, quorum.Propose(voters, now))
+	all[2].evidence = &quorum.Evidence{Clock: reading(now, 1_000_500)}
+	assert.EqualValues(t, 1_000_500, quorum.Propose(voters, now))
+}
+
+func TestTokenExceedsEveryMarkAndKeepsUpWithTheClocks(t *testing.T) {
+	const serverTime = int64(5_000_000)
+	now := clock.Now()
+	votes := tally("TT?")
+	votes.Votes[0].Evidence.Clock = reading(now, serverTime)
+	votes.Votes[1].Evidence.Clock = reading(now, serverTime)
+
+	assert.Equal(t, serverTime-1, votes.Token(serverTime-1, now), "a good proposal needs no second round")
+	assert.Equal(t, serverTime, votes.Token(1, now), "the marks may have been lost")
+	votes.Votes[1].Mark = serverTime
+	assert.Equal(t, serverTime+1, votes.Token(serverTime, now))
+}
+
+func TestLongLeaseWaitsUntilEveryVoterHasRecordedIt(t *testing.T) {
+	now := clock.Now()
+	all, voters := puppets()
+	assert.Equal(t, time.Second, rules.Lease(voters, time.Second, now))
+	for _, voter := range all {
+		assert.Equal(t, lease, rules.Lease(voters, time.Minute, now))
+		voter.evidence = &quorum.Evidence{Recorded: true, At: now}
+	}
+	assert.Equal(t, time.Minute, rules.Lease(voters, time.Minute, now))
+	assert.Equal(t, lease, rules.Lease(voters, time.Minute, now.Add(time.Minute)), "the announcement may lapse first")
+}
