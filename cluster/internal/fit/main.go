@@ -8,6 +8,7 @@ import (
 	"go/format"
 	"log"
 	"os"
+	"slices"
 	"strings"
 
 	"github.com/redlock/redlock/cluster/internal/layout"
@@ -34,7 +35,7 @@ func generate() error {
 	if err != nil {
 		return err
 	}
-	required, training := append(recorded, layout.Fresh()...), layout.Training()
+	required, training := slices.Concat(recorded, layout.Fresh()), layout.Training()
 
 	source := []byte(header)
 	for _, want := range tables {
