@@ -143,6 +143,22 @@ func (h *hold) overdue(now clock.Instant) error {
 	}
 }
 
+// lose is [node.Config.Lose].
+func (l *Locker) lose(name string, why error) (found bool) {
+	for _, h := range l.heldNow() {
+		if h.request.Name != name || !h.live() {
+			continue
+		}
+		h.mu.Lock()
+		h.gone, h.failure = true, why
+		h.mu.Unlock()
+		h.live() // ends the contexts
+		h.release()
+		found = true
+	}
+	return found
+}
+
 func (l *Locker) logLoss(name string, why error) {
 	l.config.Logger.LogAttrs(context.Background(), slog.LevelWarn, "redlock: lock lost",
 		slog.String("name", name), slog.String("why", why.Error()))

@@ -62,7 +62,7 @@ func newLocker(mode Mode, options []Option) (*Locker, error) {
 		Random: rand.New(rand.NewPCG(rand.Uint64(), rand.Uint64())),
 		Prefix: s.prefix, Lease: s.lease, Voters: s.voters, Logger: s.logger,
 		Rules: quorum.Rules{Floor: defaultLease, Tolerance: clock.Allowance(min(s.lease, defaultLease), 0)},
-		Now:   clock.Now, Wake: l.wake, Changed: s.hooks.Server,
+		Now:   clock.Now, Wake: l.wake, Lose: l.lose, Changed: s.hooks.Server,
 	}
 	if l.fleet, err = mode(l.config); err != nil {
 		return nil, err

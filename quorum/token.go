@@ -53,8 +53,9 @@ func (r Rules) Lease(voters []Voter, want time.Duration, now clock.Instant) time
 		return want
 	}
 	for _, voter := range voters {
-		// An announcement outlives the evidence of it by two leases.
-		if e := voter.Evidence(); e == nil || !e.Recorded || now.Until(e.At.Add(want)) <= 0 {
+		// A restart may have erased the announcement since. With evidence this
+		// fresh, the lease still ends before a second lost voter is trusted again.
+		if e := voter.Evidence(); e == nil || !e.Recorded || now.Until(e.At.Add(r.Floor)) <= 0 {
 			return r.Floor
 		}
 	}

@@ -47,5 +47,5 @@ func TestLongLeaseWaitsUntilEveryVoterHasRecordedIt(t *testing.T) {
 		voter.evidence = &quorum.Evidence{Recorded: true, At: now}
 	}
 	assert.Equal(t, time.Minute, rules.Lease(voters, time.Minute, now))
-	assert.Equal(t, lease, rules.Lease(voters, time.Minute, now.Add(time.Minute)), "the announcement may lapse first")
+	assert.Equal(t, lease, rules.Lease(voters, time.Minute, now.Add(lease)), "a restart may have erased it since")
 }

@@ -28,6 +28,9 @@ type Config struct {
 	Random *rand.Rand // for the locker's jitter
 	// Wake hints that this locker's first waiter for a name is next. It must not block.
 	Wake func(name string)
+	// Lose ends and releases the locker's holds on a name as if the voters had
+	// forgotten them, and reports whether there were any. It is for redlocktest.
+	Lose func(name string, why error) bool
 	// Changed reports a server's new state, or "" once it is no master. It must not block.
 	Changed func(server, state string)
 }

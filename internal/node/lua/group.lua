@@ -56,10 +56,6 @@ local function new_group()
     return stored[1], soonest
   end
 
-  function group.put(key, field, holder, ttl)
-    call('HSET', key, field, digits(ms + ttl) .. ' ' .. holder)
-  end
-
   -- Returns who has this owner's spot, and for how long; false if it is free.
   function group.read(key, shape, owner)
     local kind, field = parse(shape, owner)
@@ -75,8 +71,7 @@ local function new_group()
     local kind, field = parse(shape, owner)
     ttl = tonumber(ttl)
     local sweep = math.min(ms + ttl, tonumber(call('HGET', key, '#sweep') or ms + ttl))
-    call('HSET', key, '#shape', kind, '#sweep', digits(sweep))
-    group.put(key, field, holder, ttl)
+    call('HSET', key, '#shape', kind, '#sweep', digits(sweep), field, digits(ms + ttl) .. ' ' .. holder)
     if call('PTTL', key) <= ttl then
       call('PEXPIRE', key, digits(ttl + 1))
     end

@@ -1,6 +1,7 @@
 -- Returns the name's shape, its holders with their time left, and its waiters.
 -- With force, each holder first becomes a tombstone that keeps its TTL, so that
--- the holder hears of it before the name is free.
+-- the holder hears of it before the name is free. Only HoldAtLeast writes a TTL
+-- above the longest lease, and no holder counts on that part.
 function verbs.inspect(key, scope, force)
   group, queue = group or new_group(), queue or new_queue()
   local kind, members = group.sweep(key), {}
@@ -20,10 +21,11 @@ function verbs.inspect(key, scope, force)
       return REJECTED, 0, 'the key was not written by redlock'
     elseif force ~= '' and string.sub(member.holder, 1, 1) ~= '!' then
       member.holder = '!' .. member.holder
+      member.left = math.min(member.left + 1, born and math.ceil(horizon / 1000) or member.left + 1)
       if member.field then
-        group.put(key, member.field, member.holder, member.left)
+        group.write(key, kind .. '/' .. member.field, '', member.holder, member.left)
       else
-        call('SET', key, member.holder, 'KEEPTTL')
+        call('SET', key, member.holder, 'PX', digits(member.left))
       end
     end
     holders[#holders + 1] = ours and member.holder or ''

@@ -2,6 +2,7 @@
 -- lives for one lock knows what a long-running one knows.
 
 local born -- of the record; nil if there is none to rely on
+local horizon -- the longest lease that anyone may hold
 
 -- Returns a field of an INFO reply, or nil if the command was denied.
 local function field(info, name)
@@ -86,7 +87,7 @@ local function report(key, floor, memory, lease, voters, testimony)
     record[digits(lease)], dirty = now, true
   end
   local longest = longest_lease(key, record)
-  local horizon = math.max(floor, longest)
+  horizon = math.max(floor, longest)
 
   if record.voters ~= voters and voters ~= '0' and now - (record.voted or 0) < 2 * horizon then
     return nil, record.voters
