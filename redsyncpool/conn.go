@@ -1,0 +1,81 @@
+package redsyncpool
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"slices"
+
+	"github.com/go-redsync/redsync/v4/redis"
+
+	"github.com/redlock/redlock/internal/node"
+)
+
+// maxCalls bounds the connections and goroutines that a hung server ties up.
+const maxCalls = 8
+
+// conn is a node.Conn over a pool.
+type conn struct {
+	pool  redis.Pool
+	calls chan struct{} // has an element for each call in the driver
+}
+
+func newConn(pool redis.Pool) *conn {
+	return &conn{pool: pool, calls: make(chan struct{}, maxCalls)}
+}
+
+func (c *conn) Run(ctx context.Context, scripts []node.Script) {
+	for i := range scripts {
+		scripts[i].Reply, scripts[i].Err = c.run(ctx, &scripts[i])
+	}
+}
+
+// run leaves the driver to a goroutine, since drivers may ignore ctx. That
+// goroutine can outlive the script's slices, so it gets a copy.
+func (c *conn) run(ctx context.Context, s *node.Script) ([]any, error) {
+	if ctx.Err() != nil {
+		return nil, noAnswer(ctx)
+	}
+	select {
+	case c.calls <- struct{}{}:
+	case <-ctx.Done():
+		return nil, noAnswer(ctx)
+	}
+	script := redis.NewScript(len(s.Keys), s.Source.Text, s.Source.SHA)
+	args := make([]any, 0, len(s.Keys)+len(s.Args))
+	for _, arg := range slices.Concat(s.Keys, s.Args) {
+		args = append(args, arg)
+	}
+
+	var reply any
+	done := make(chan error, 1)
+	go func() {
+		var err error
+		reply, err = c.eval(ctx, script, args)
+		<-c.calls
+		done <- err
+	}()
+	select {
+	case err := <-done:
+		values, _ := normalize(reply).([]any)
+		return values, serverError(err)
+	case <-ctx.Done():
+		return nil, noAnswer(ctx)
+	}
+}
+
+func (c *conn) eval(ctx context.Context, script *redis.Script, args []any) (any, error) {
+	conn, err := c.pool.Get(ctx)
+	if err != nil {
+		return nil, err
+	}
+	defer conn.Close()
+	return conn.Eval(script, args...)
+}
+
+func noAnswer(ctx context.Context) error { return fmt.Errorf("no answer: %w", ctx.Err()) }
+
+// Listen fails, which leaves waiters to their timers.
+func (*conn) Listen(context.Context, string, func(), func(string)) error {
+	return errors.ErrUnsupported
+}
