@@ -1,6 +1,7 @@
 package redlock
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -111,14 +112,17 @@ func (k *Lock) admit(ctx context.Context, inner *Lock, t terms) error {
 	case !held.Shared:
 		err = k.awaitTurn(ctx, t.wait)
 	}
-	if err != nil {
-		if k.leave() {
-			h.release()
-		}
-		return err
+	if err == nil && h.live() {
+		inner.hold, inner.parent = h, k
+		return nil
 	}
-	inner.hold, inner.parent = h, k
-	return nil
+	if err == nil && !h.request.Shape.Shared {
+		<-k.turn // it came after the loss
+	}
+	if k.leave() {
+		h.release()
+	}
+	return cmp.Or(err, h.ended())
 }
 
 // awaitTurn keeps siblings apart: the children of an errgroup would otherwise

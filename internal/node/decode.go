@@ -133,6 +133,9 @@ func classify(err error) error {
 	if strings.HasPrefix(text, "MOVED ") {
 		return fmt.Errorf("%w: it is a node of a Redis Cluster, which needs a cluster client (%w)", quorum.ErrRejected, err)
 	}
+	if strings.Contains(text, "Protocol error: unauthenticated") { // what a long command gets in place of NOAUTH
+		return fmt.Errorf("%w: it needs a password (%w)", quorum.ErrRejected, err)
+	}
 	if slices.ContainsFunc(denials, func(denial string) bool { return strings.Contains(text, denial) }) {
 		return fmt.Errorf("%w: %w", quorum.ErrRejected, err)
 	}
