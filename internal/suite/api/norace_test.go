@@ -1,0 +1,5 @@
+//go:build unix && !race
+
+package api
+
+const slowdown = 1
