@@ -1,0 +1,194 @@
+//go:build unix
+
+package faults
+
+import (
+	"strconv"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/redlock/redlock"
+	"github.com/redlock/redlock/internal/locktest"
+	"github.com/redlock/redlock/internal/testrig"
+)
+
+// The reasons for which a server is not trusted, as errors give them.
+const (
+	unwatched = `unproven for another \S+: it has been watched for less than a lease`
+	recorded  = `quarantined for another \S+: a client saw it restart`
+	evicting  = `unproven for another \S+: it evicts keys`
+	offClock  = `unproven: its clock differs`
+)
+
+func TestEmptyRestartGivesANewProcessNoSecondHold(t *testing.T) {
+	inQuorums(t, func(t *testing.T, s *scene) {
+		s.allowForRestarts()
+		s.age()
+		rival := s.spawn()
+		holder := s.holdBarely()
+		s.restart(0)
+
+		require.Equal(t, "held by another", rival.ask("try"))
+		require.True(t, holder.Held(), "the holder outlasted the bid")
+		token := rival.token("lock")
+		require.Error(t, holder.Context().Err(), "a second holder")
+		require.Greater(t, token, holder.Token())
+	})
+}
+
+func TestRestartOfOneInFiveGivesNoSecondHolder(t *testing.T) {
+	t.Parallel()
+	s := on(t, locktest.OnServers(t, testrig.StartServers(t, 5)...))
+	s.age()
+	holder := s.holdBarely()
+	s.restart(0)
+	s.excludes(holder, unwatched)
+}
+
+func TestRestartFromAnOldSnapshotGivesNoSecondHolder(t *testing.T) {
+	inModes(t, func(_ *testing.T, s *scene) {
+		s.allowForRestarts()
+		s.age()
+		// It has a record that is old enough to be trusted, but not the lock.
+		old := s.server(0).Snapshot()
+		holder := s.holdBarely()
+		s.server(0).RestartFrom(old)
+		s.awaitReady()
+		s.excludes(holder, recorded)
+	})
+}
+
+func TestTwoRestartsAtOnceGiveNoSecondHolder(t *testing.T) {
+	inQuorums(t, func(t *testing.T, s *scene) {
+		s.allowForRestarts()
+		s.age()
+		// Only the third server's uptime, in whole seconds, tells this from a cold start.
+		require.Eventually(t, func() bool {
+			uptime, _ := strconv.Atoi(s.server(2).Info("uptime_in_seconds"))
+			return time.Duration(uptime)*time.Second >= s.lease+3*time.Second
+		}, patience, 10*poll)
+		holder := s.holdBarely()
+		s.restart(0, 1)
+
+		rival := s.locker(s.without())
+		require.ErrorContains(t, s.refuses(holder, rival), "it restarted together with a majority")
+		s.succeeds(holder, rival)
+	})
+}
+
+func TestFlushGivesNoSecondHolder(t *testing.T) {
+	inQuorums(t, func(_ *testing.T, s *scene) {
+		s.age()
+		holder := s.holdBarely()
+		s.flush(0)
+		s.excludes(holder, unwatched)
+	})
+}
+
+func TestEvictionGivesNoSecondHolder(t *testing.T) {
+	t.Parallel()
+	// The first spares the server's record, and the second may take it too.
+	for policy, reason := range map[string]string{"volatile-lru": evicting, "allkeys-lru": evicting + "|" + unwatched} {
+		t.Run(policy, func(t *testing.T) {
+			inQuorums(t, func(_ *testing.T, s *scene) {
+				s.age()
+				holder := s.holdBarely()
+				s.evict(0, policy)
+				s.excludes(holder, reason)
+			})
+		})
+	}
+}
+
+func TestSentinelFailoverThatLosesTheLockGivesNoSecondHolder(t *testing.T) {
+	t.Parallel()
+	for kind, others := range map[locktest.Kind]int{locktest.Single: 0, locktest.Masters: 2} {
+		t.Run(string(kind), func(t *testing.T) {
+			t.Parallel()
+			s := onSentinel(t, others)
+			s.lease = slowLease
+			s.age()
+			s.server(0).StopReplication()
+			holder := s.holdBarely()
+			s.voters[0].Server = s.sentinel.Failover()
+			require.False(t, s.voters[0].Exists())
+			s.excludes(holder, recorded)
+		})
+	}
+}
+
+// The server is the same process as before, with a record that is old enough.
+func TestFailoverAndBackGivesNoSecondHolder(t *testing.T) {
+	s := in(t, locktest.Masters)
+	s.lease = slowLease
+	master := s.server(0)
+	replica := master.StartReplica()
+	s.age()
+	replica.AwaitSync(master)
+	replica.Promote()
+	holder := s.holdBarely()
+	master.Follow(replica)
+	master.Promote()
+	require.False(t, s.voters[0].Exists())
+	s.distrusts(holder, recorded)
+}
+
+func TestWitnessedLossOfEveryVoterGivesNoSecondHolder(t *testing.T) {
+	t.Parallel()
+	for _, loss := range []struct {
+		name   string
+		inject func(s *scene, voter int)
+		kinds  []locktest.Kind
+	}{
+		{"restart", func(s *scene, i int) { s.restart(i) }, []locktest.Kind{locktest.Single, locktest.Masters}},
+		{"flush", func(s *scene, i int) { s.flush(i) }, []locktest.Kind{locktest.Single, locktest.Masters, locktest.Cluster}},
+		{"step", func(s *scene, i int) { s.step(i, time.Hour) }, []locktest.Kind{locktest.Single, locktest.Masters}},
+	} {
+		for _, kind := range loss.kinds {
+			t.Run(loss.name+"/"+string(kind), func(t *testing.T) {
+				s := in(t, kind, testrig.SteppableClock())
+				witness := s.locker(s.without())
+				s.touch(witness)
+				link := s.without()
+				holder := s.lock(s.locker(link))
+				link.Refuse()
+				for i := range s.voters {
+					loss.inject(s, i)
+				}
+
+				require.ErrorContains(t, s.refuses(holder, witness), "quarantined")
+				require.NoError(t, witness.Close())
+				// This one saw nothing, and has only the servers' records to go by.
+				rival := s.locker(s.without())
+				require.Regexp(t, recorded, s.refuses(holder, rival).Error())
+				s.succeeds(holder, rival)
+			})
+		}
+	}
+}
+
+func TestPartitionedHolderIsToldBeforeARivalWins(t *testing.T) {
+	inModes(t, func(t *testing.T, s *scene) {
+		link := s.without()
+		holder := s.lock(s.locker(link))
+		until := holder.Until()
+		link.Cut()
+		s.succeeds(holder, s.locker(s.without()))
+		require.GreaterOrEqual(t, time.Since(until), s.lease/10, "the holder had its grace")
+		link.Refuse()
+	})
+}
+
+func TestMinoritySideOfAPartitionCannotLock(t *testing.T) {
+	inQuorums(t, func(t *testing.T, s *scene) {
+		s.age()
+		holder := s.holdBarely()
+		err := s.refuses(holder, s.locker(s.without(0, 1)))
+		require.ErrorIs(t, err, redlock.ErrNoQuorum)
+		require.ErrorContains(t, err, s.server(0).Addr())
+		require.ErrorContains(t, err, s.server(1).Addr())
+		s.succeeds(holder, s.locker(s.without(0)))
+	})
+}
