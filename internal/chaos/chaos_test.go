@@ -1,0 +1,92 @@
+//go:build unix
+
+package chaos
+
+import (
+	"math/rand/v2"
+	"testing"
+	"time"
+
+	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
+
+	"github.com/redlock/redlock/internal/chaos/history"
+	"github.com/redlock/redlock/internal/testrig"
+)
+
+func TestMain(m *testing.M) {
+	ServeClient()
+	m.Run()
+}
+
+func TestAShortChaosRunIsClean(t *testing.T) {
+	t.Parallel()
+	// Only losses that are over within a short lease, so that each round counts.
+	for mode, faults := range map[string][]string{
+		"masters": {"empty-restart", "old-snapshot", "flushall", "eviction", "clock-forward"},
+		"cluster": {"lossy-failover", "flushall", "eviction", "clock-forward"},
+	} {
+		t.Run(mode, func(t *testing.T) {
+			t.Parallel()
+			report := Run(t, Config{
+				Mode: mode, Faults: faults, Seed: uint64(rand.Uint32()),
+				Duration: 12 * time.Second, Lease: 2 * time.Second, Log: t.Output(),
+			})
+			t.Log(report)
+			assert.Empty(t, report.Violations)
+		})
+	}
+}
+
+func TestARunInWhichTooLittleHappenedFails(t *testing.T) {
+	enough := func() *Report {
+		r := &Report{Config: Config{Duration: time.Minute, Lease: 4 * time.Second}}
+		for range 10 {
+			r.Rounds = append(r.Rounds, Round{Cornered: true})
+			for _, shape := range history.Shapes {
+				r.Operations = append(r.Operations, history.Operation{Shape: shape, Outcome: history.Won, Answered: 1, Until: 2, Writes: 1})
+			}
+		}
+		return r
+	}
+	require.Empty(t, enough().shortfall())
+
+	for lack, spoil := range map[string]func(*Report){
+		"2 server faults":                  func(r *Report) { r.Rounds = r.Rounds[:2] },
+		"0 faults under a cornered holder": func(r *Report) { clear(r.Rounds) },
+		"0 holds by Leader": func(r *Report) {
+			for i, o := range r.Operations {
+				if o.Shape == history.Leader {
+					r.Operations[i].Outcome = history.Killed
+				}
+			}
+		},
+		"0 holds that wrote": func(r *Report) {
+			for i := range r.Operations {
+				r.Operations[i].Writes = 0
+			}
+		},
+	} {
+		r := enough()
+		spoil(r)
+		found := r.shortfall()
+		require.Len(t, found, 1, lack)
+		assert.Contains(t, found[0].Detail, lack)
+	}
+}
+
+func TestTheResourceRefusesAnOlderToken(t *testing.T) {
+	t.Parallel()
+	r := resource{testrig.StartServer(t).Client()}
+	write := func(holder string, token int64) bool {
+		accepted, err := r.write(&history.Operation{ID: holder, Names: []string{"a"}, Tokens: []int64{token}})
+		require.NoError(t, err)
+		return accepted
+	}
+	token := time.Now().UnixMicro()
+	assert.True(t, write("first", token))
+	assert.True(t, write("first", token), "the same holder again")
+	assert.False(t, write("twin", token), "another holder with the same token")
+	assert.True(t, write("second", token+1))
+	assert.False(t, write("first", token), "a holder that was overtaken")
+}

@@ -1,0 +1,56 @@
+//go:build unix
+
+package chaos
+
+import (
+	"slices"
+
+	"github.com/redlock/redlock/internal/testrig"
+)
+
+// masters is three independent voters. The first is a master and its replica
+// under Sentinel, so that there is something to fail over.
+type masters struct {
+	sentinel *testrig.Sentinel
+	others   []*testrig.Server
+}
+
+func startMasters(t testrig.T) deployment {
+	return masters{testrig.StartSentinel(t, 1, 1, testrig.SteppableClock()), testrig.StartServers(t, 2, testrig.SteppableClock())}
+}
+
+func (m masters) addresses() addresses {
+	return addresses{Sentinels: m.sentinel.Addrs(), Masters: testrig.Addrs(m.others)}
+}
+
+func (m masters) voters(string) []voter {
+	voters := []voter{{m.sentinel.Master(), testrig.Addrs(m.sentinel.Servers())}}
+	for _, server := range m.others {
+		voters = append(voters, voter{server, []string{server.Addr()}})
+	}
+	return voters
+}
+
+func (m masters) awaitReady() {
+	master := m.sentinel.Master()
+	for _, server := range m.sentinel.Servers() {
+		if server != master {
+			server.Follow(master)
+		}
+	}
+}
+
+func (m masters) faults() []fault {
+	replicated := func(position int) bool { return position == 0 }
+	// A Sentinel voter has no defence against a master that wakes after it was replaced.
+	alone := func(position int) bool { return position != 0 }
+	return slices.Concat(commonFaults, []fault{
+		{"crash", alone, func(s scene) blow { return blow{s.target.Kill, s.target.RestartEmpty} }},
+		{"frozen-master", alone, func(s scene) blow { return blow{s.target.Freeze, s.target.Thaw} }},
+		{"graceful-failover", replicated, func(scene) blow { return blow{strike: func() { m.sentinel.Failover() }} }},
+		{"lossy-failover", replicated, func(s scene) blow {
+			s.target.StopReplication()
+			return blow{strike: func() { m.sentinel.Failover() }}
+		}},
+	})
+}
