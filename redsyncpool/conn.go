@@ -64,7 +64,8 @@ func (c *conn) run(ctx context.Context, s *node.Script) ([]any, error) {
 	}
 }
 
-func (c *conn) eval(ctx context.Context, script *redis.Script, args []any) (any, error) {
+func (c *conn) eval(ctx context.Context, script *redis.Script, args []any) (_ any, err error) {
+	defer catchCrossSlot(&err)
 	conn, err := c.pool.Get(ctx)
 	if err != nil {
 		return nil, err

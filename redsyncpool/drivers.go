@@ -47,3 +47,19 @@ func serverError(err error) error {
 	}
 	return err
 }
+
+// crossSlotPanic is how the cluster clients of rueidis and valkey-go refuse keys
+// of several slots.
+const crossSlotPanic = "multi key command with different key slots are not allowed"
+
+// catchCrossSlot, deferred, turns that panic into the error that a server would
+// give, after which the Locker sends one slot at a time.
+func catchCrossSlot(err *error) {
+	switch cause := recover(); cause {
+	case nil:
+	case crossSlotPanic:
+		*err = node.ServerError("CROSSSLOT " + crossSlotPanic)
+	default:
+		panic(cause)
+	}
+}

@@ -1,5 +1,3 @@
-//go:build unix
-
 package redsyncpool_test
 
 import (
@@ -8,22 +6,24 @@ import (
 	"log"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/go-redsync/redsync/v4"
 	"github.com/go-redsync/redsync/v4/redis/redigo"
 	"github.com/gomodule/redigo/redis"
 
 	"github.com/redlock/redlock"
-	"github.com/redlock/redlock/internal/testrig"
 	"github.com/redlock/redlock/redsyncpool"
 )
 
 func ExampleSingle() {
-	var rig testrig.Program // stands in for your server
-	defer rig.Close()
-	addr := testrig.StartServer(&rig).Addr()
+	server, err := miniredis.Run() // stands in for your server
+	if err != nil {
+		log.Panic(err)
+	}
+	defer server.Close()
 
 	pool := redigo.NewPool(&redis.Pool{MaxIdle: 2, DialContext: func(ctx context.Context) (redis.Conn, error) {
-		return redis.DialContext(ctx, "tcp", addr, redis.DialReadTimeout(3*time.Second))
+		return redis.DialContext(ctx, "tcp", server.Addr(), redis.DialReadTimeout(3*time.Second))
 	}})
 	locks, err := redlock.New(redsyncpool.Single(pool), redlock.WithPrefix(""))
 	if err != nil {

@@ -17,6 +17,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redlock/redlock"
+	"github.com/redlock/redlock/cluster"
 	"github.com/redlock/redlock/internal/locktest"
 	"github.com/redlock/redlock/internal/testrig"
 	"github.com/redlock/redlock/redsyncpool"
@@ -85,7 +86,9 @@ func TestRestartedServerIsQuarantined(t *testing.T) {
 		server := testrig.StartServer(t)
 		var quarantined atomic.Bool
 		locks := locktest.New(t, redsyncpool.Single(open(t, server)), redlock.WithHooks(redlock.Hooks{
-			Server: func(addr, state string) { quarantined.CompareAndSwap(false, addr == "pool 1" && state == "quarantined") },
+			Server: func(addr, state string) {
+				quarantined.CompareAndSwap(false, addr == "pool 1" && state == "quarantined")
+			},
 		}))
 		lock, err := locks.Lock(t.Context(), "name")
 		require.NoError(t, err)
@@ -130,6 +133,31 @@ func TestHungServerHoldsUpNeitherCallsNorClose(t *testing.T) {
 		go func() { closed.Store(locks.Close() == nil) }()
 		assert.Eventually(t, closed.Load, 20*time.Second, 10*time.Millisecond)
 	})
+}
+
+// panicky refuses keys of several slots as a cluster client of rueidis does.
+type panicky struct{ redis.Conn }
+
+type panickyPool struct{ redis.Pool }
+
+func (p panickyPool) Get(ctx context.Context) (redis.Conn, error) {
+	conn, err := p.Pool.Get(ctx)
+	return panicky{conn}, err
+}
+
+func (c panicky) Eval(script *redis.Script, args ...any) (any, error) {
+	for _, key := range args[:script.KeyCount] {
+		if cluster.Slot(key.(string)) != cluster.Slot(args[0].(string)) {
+			panic("multi key command with different key slots are not allowed")
+		}
+	}
+	return c.Conn.Eval(script, args...)
+}
+
+func TestDriverThatPanicsAcrossSlotsGetsOneSlotAtATime(t *testing.T) {
+	t.Parallel()
+	locks := locktest.New(t, redsyncpool.Single(panickyPool{redigoPool(t, testrig.StartServer(t))}))
+	assert.NoError(t, locks.DoAll(t.Context(), []string{"a", "b"}, func(context.Context) error { return nil }, redlock.WaitAtMost(20*time.Second)))
 }
 
 func TestBadPoolsAreNamed(t *testing.T) {
