@@ -1,5 +1,3 @@
-//go:build unix
-
 package redlockcron_test
 
 import (
@@ -7,17 +5,24 @@ import (
 	"log"
 	"time"
 
+	"github.com/alicebob/miniredis/v2"
 	"github.com/go-co-op/gocron/v2"
+	"github.com/redis/go-redis/v9"
 
 	"github.com/redlock/redlock"
-	"github.com/redlock/redlock/internal/testrig"
 	"github.com/redlock/redlock/redlockcron"
 )
 
 func ExampleNew() {
-	var rig testrig.Program // stands in for your server
-	defer rig.Close()
-	locks, err := redlock.New(redlock.Single(testrig.StartServer(&rig).Client()))
+	server, err := miniredis.Run() // stands in for your server
+	if err != nil {
+		log.Panic(err)
+	}
+	defer server.Close()
+	rdb := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	defer rdb.Close()
+
+	locks, err := redlock.New(redlock.Single(rdb))
 	if err != nil {
 		log.Panic(err)
 	}

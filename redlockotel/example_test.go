@@ -1,5 +1,3 @@
-//go:build unix
-
 package redlockotel_test
 
 import (
@@ -7,26 +5,33 @@ import (
 	"fmt"
 	"log"
 
+	"github.com/alicebob/miniredis/v2"
+	"github.com/redis/go-redis/v9"
 	"go.opentelemetry.io/otel"
 	"go.opentelemetry.io/otel/sdk/trace"
 	"go.opentelemetry.io/otel/sdk/trace/tracetest"
 
 	"github.com/redlock/redlock"
-	"github.com/redlock/redlock/internal/testrig"
 	"github.com/redlock/redlock/redlockotel"
 )
 
 func ExampleHooks() {
-	var rig testrig.Program // stands in for your server
-	defer rig.Close()
-	spans := tracetest.NewSpanRecorder() // and this for your exporter
+	server, err := miniredis.Run() // stands in for your server
+	if err != nil {
+		log.Panic(err)
+	}
+	defer server.Close()
+	rdb := redis.NewClient(&redis.Options{Addr: server.Addr()})
+	defer rdb.Close()
+
+	spans := tracetest.NewSpanRecorder() // stands in for your exporter
 	traces := trace.NewTracerProvider(trace.WithSpanProcessor(spans))
 
 	hooks, err := redlockotel.Hooks(traces, otel.GetMeterProvider())
 	if err != nil {
 		log.Panic(err)
 	}
-	locks, err := redlock.New(redlock.Single(testrig.StartServer(&rig).Client()), redlock.WithHooks(hooks))
+	locks, err := redlock.New(redlock.Single(rdb), redlock.WithHooks(hooks))
 	if err != nil {
 		log.Panic(err)
 	}
