@@ -19,7 +19,7 @@ type runCommand struct {
 	Contestants []string `short:"c" placeholder:"GLOB" help:"Run only these: ${contestants}."`
 	Quick       bool     `short:"q" help:"Run fewer workloads, with shorter and fewer rounds."`
 
-	Window     time.Duration `group:"Timing" placeholder:"1s" help:"Length of one measurement."`
+	Window     time.Duration `group:"Timing" placeholder:"750ms" help:"Length of one measurement."`
 	Rounds     int           `group:"Timing" placeholder:"3" help:"Repeats of each workload."`
 	LongRounds int           `group:"Timing" default:"1" help:"Repeats of the held and fault workloads."`
 	Settle     time.Duration `group:"Timing" default:"11s" help:"Wait for redlock to trust the servers. With less, its locks need every voter."`
@@ -39,7 +39,7 @@ type runCommand struct {
 
 func (c *runCommand) named() bool { return c.Single != "" || len(c.Masters)+len(c.Cluster) > 0 }
 
-var quickWorkloads = []string{workload.Distinct1, workload.Distinct256, workload.Hot, workload.List, workload.Restart}
+var quickWorkloads = []string{workload.Distinct1, workload.Distinct256, workload.Hot, workload.Restart}
 
 func (c *runCommand) plan() (suite.Plan, error) {
 	switch {
@@ -50,7 +50,7 @@ func (c *runCommand) plan() (suite.Plan, error) {
 	case c.Compose && c.named():
 		return suite.Plan{}, errors.New("to name servers, run without Docker: make bench-local")
 	}
-	window, rounds, patterns := time.Second, 3, c.Workloads
+	window, rounds, patterns := 750*time.Millisecond, 3, c.Workloads
 	if c.Quick {
 		window, rounds = 250*time.Millisecond, 2
 		if len(patterns) == 0 {

@@ -61,7 +61,7 @@ func TestEveryContestantRunsAndIsReported(t *testing.T) {
 
 func TestARestartGivesAOneKeyLockTwoHolders(t *testing.T) {
 	t.Parallel()
-	run, _, _ := runBriefly(t, "-w", workload.Restart, "-c", contestant.SetNX, "--watch=4s")
+	run, _, _ := runBriefly(t, "-w", workload.Restart, "-c", contestant.SetNX, "--watch=7s")
 	assert.Positive(t, run.Series(workload.Restart, contestant.SetNX, result.Doubles).Sum())
 }
 

@@ -71,8 +71,8 @@ func (f *Fleet) Sweep(ctx context.Context, mark string) error {
 		}
 		deletes := server.Pipeline()
 		keys := server.Scan(ctx, 0, "*"+mark+"*", 1000).Iterator()
-		for keys.Next(ctx) {
-			deletes.Del(ctx, keys.Val())
+		for key := range keys.Vals(ctx) {
+			deletes.Del(ctx, key)
 		}
 		_, err := deletes.Exec(ctx)
 		return errors.Join(keys.Err(), err)

@@ -53,13 +53,12 @@ func (t *Trial) patrol(ctx context.Context, busy, rival contestant.Locker) (stop
 	ctx, cancel := context.WithCancel(ctx)
 	var running sync.WaitGroup
 	running.Go(func() {
-		for ctx.Err() == nil {
+		for more := true; more; more = fleet.Sleep(ctx, 100*time.Millisecond) == nil {
 			name := newNames(1)[0]
 			if lock, ok := t.acquire(ctx, busy, name); ok {
 				t.challenge(ctx, rival, name, lock)
 				t.note(ctx, lock.Unlock(ctx))
 			}
-			_ = fleet.Sleep(ctx, 100*time.Millisecond)
 		}
 	})
 	return func() {
@@ -111,5 +110,5 @@ func bare(ctx context.Context, t *Trial, inFlight int) (result.Values, error) {
 	v[result.Rate] *= float64(batch)
 	v[result.Turns] *= float64(batch)
 	delete(v, result.Fairness)
-	return spent.addTo(v, done.total()*batch), errors.Join(append(failures, err)...)
+	return spent.addTo(v, done.total()*batch), errors.Join(err, errors.Join(failures...))
 }

@@ -46,16 +46,17 @@ func oneDown(fault fleet.Fault) func(context.Context, *Trial) (result.Values, er
 	}
 }
 
+// The names are few, so that all contestants together leave the machine time to spare.
 const (
-	busyNames = 24
-	slowNames = 48
+	busyNames = 12
+	slowNames = 18
 	slowHold  = 8 * time.Second // past the outage, and within the lease of locks that do not renew
 	faultLead = time.Second
 )
 
 // survive has two lockers of every contestant compete for some names, while a fault hits one master
-// of each topology.
-func survive(fault fleet.Fault, lasting time.Duration) func(context.Context, []*Trial) ([]result.Values, error) {
+// of each topology. The master stops lag after the fault begins.
+func survive(fault fleet.Fault, lag, lasting time.Duration) func(context.Context, []*Trial) ([]result.Values, error) {
 	return func(ctx context.Context, trials []*Trial) ([]result.Values, error) {
 		var topologies []fleet.Topology
 		for _, t := range trials {
@@ -70,7 +71,7 @@ func survive(fault fleet.Fault, lasting time.Duration) func(context.Context, []*
 		var workers sync.WaitGroup
 		rooms := make([][]*room, len(trials))
 		for i, t := range trials {
-			rooms[i] = t.compete(competing, &workers)
+			rooms[i] = t.compete(competing, &workers, faultLead+lag)
 		}
 
 		_ = fleet.Sleep(ctx, faultLead)
@@ -89,9 +90,9 @@ func survive(fault fleet.Fault, lasting time.Duration) func(context.Context, []*
 }
 
 // compete keeps two kinds of name in demand. The busy ones, which it returns, change hands often and
-// so show gaps. The slow ones are taken one by one up to the crash and held through it, and so show
-// double holders.
-func (t *Trial) compete(ctx context.Context, workers *sync.WaitGroup) (busy []*room) {
+// so show gaps. The slow ones are taken one by one just before the master stops, are held
+// through the fault, and so show double holders.
+func (t *Trial) compete(ctx context.Context, workers *sync.WaitGroup, stopsAfter time.Duration) (busy []*room) {
 	contest := func(r *room, after time.Duration, hold func() time.Duration) {
 		for _, locker := range t.lockers {
 			workers.Go(func() {
@@ -104,10 +105,12 @@ func (t *Trial) compete(ctx context.Context, workers *sync.WaitGroup) (busy []*r
 	for _, name := range newNames(busyNames) {
 		r := newRoom(name)
 		busy = append(busy, r)
-		contest(r, 0, func() time.Duration { return 100*time.Millisecond + rand.N(100*time.Millisecond) })
+		contest(r, 0, func() time.Duration { return 200*time.Millisecond + rand.N(200*time.Millisecond) })
 	}
+	slow := func() time.Duration { return slowHold }
+	contest(newRoom(newNames(1)[0]), 0, slow) // in time even on a busy machine
 	for i, name := range newNames(slowNames) {
-		contest(newRoom(name), (faultLead+fleet.ReplicaLag)*time.Duration(i)/slowNames, func() time.Duration { return slowHold })
+		contest(newRoom(name), stopsAfter-fleet.ReplicaLag*time.Duration(i+1)/slowNames, slow)
 	}
 	return busy
 }

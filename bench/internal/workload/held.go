@@ -3,6 +3,7 @@ package workload
 import (
 	"context"
 	"errors"
+	"runtime"
 	"sync"
 	"time"
 
@@ -38,7 +39,7 @@ func held(n int) func(context.Context, *Trial) (result.Values, error) {
 			_ = fleet.Sleep(ctx, t.Hold)
 			holding = time.Since(start)
 		})
-		full := measureFootprint().minus(empty)
+		full := measureFootprint()
 
 		const challenges = 500
 		inParallel(challenges, func(i int) {
@@ -52,6 +53,14 @@ func held(n int) func(context.Context, *Trial) (result.Values, error) {
 			}
 		}
 		inParallel(n, func(i int) { t.note(ctx, locks[i].Unlock(ctx)) })
+		clear(locks)
+		// An earlier trial's memory may have gone during the hold, and would hide some of the locks'.
+		if after := idleFootprint(); after.heap < empty.heap {
+			empty = after
+		}
+		full = full.minus(empty)
+		runtime.KeepAlive(names)
+		runtime.KeepAlive(locks)
 
 		lockSeconds := float64(n) * holding.Seconds()
 		return t.verdict(result.Values{

@@ -59,9 +59,9 @@ var All = []Workload{
 	{Name: NoneDown, Harmful: true, Admits: onThreeMasters, Alone: oneDown(nil)},
 	{Name: OneFrozen, Harmful: true, Admits: onThreeMasters, Alone: oneDown(fleet.Freeze)},
 	{Name: OneDead, Harmful: true, Admits: onThreeMasters, Alone: oneDown(fleet.Crash)},
-	{Name: Freeze, Harmful: true, Long: true, Admits: locks, Together: survive(fleet.Freeze, outage)},
-	{Name: Failover, Harmful: true, Long: true, Admits: locks, Together: survive(fleet.LagThenCrash, outage)},
-	{Name: Restart, Harmful: true, Long: true, Admits: locks, Together: survive(fleet.Crash, 0)},
+	{Name: Freeze, Harmful: true, Long: true, Admits: locks, Together: survive(fleet.Freeze, 0, outage)},
+	{Name: Failover, Harmful: true, Long: true, Admits: locks, Together: survive(fleet.LagThenCrash, fleet.ReplicaLag, outage)},
+	{Name: Restart, Harmful: true, Long: true, Admits: locks, Together: survive(fleet.Crash, 0, 0)},
 }
 
 // outage is long enough for the cluster to promote a replica, at its node timeout of 2 s.
