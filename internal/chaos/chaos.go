@@ -49,8 +49,9 @@ type run struct {
 	servers deployment
 	crew    *crew
 	workers []*member
-	veteran *member
 	report  *Report
+
+	victim, veteran *member // of the next round
 
 	nextFault            func() fault
 	nextShape            func() history.Shape
@@ -71,7 +72,7 @@ func Run(t testrig.T, config Config) *Report {
 		r.round()
 	}
 
-	for _, m := range append(r.workers, r.veteran) {
+	for _, m := range append(r.workers, r.victim, r.veteran) {
 		m.tell(finish)
 	}
 	crashes := r.crew.awaitExits(patience * r.Lease)
@@ -104,10 +105,11 @@ func start(t testrig.T, config Config) *run {
 		Seed: config.Seed, Lease: config.Lease, Stopwatch: r.watch,
 		Servers: r.servers.addresses(), Resource: testrig.StartServer(t).Addr(),
 	}}
-	for range workers {
-		r.workers = append(r.workers, r.crew.hire("worker", order{Verb: work}))
+	for i := range workers {
+		r.workers = append(r.workers, r.crew.hire("worker"))
+		r.workers[i].tell(work)
 	}
-	r.veteran = r.crew.hire("veteran", noOrder)
+	r.cast()
 	return r
 }
 

@@ -30,7 +30,7 @@ func TestAShortChaosRunIsClean(t *testing.T) {
 			t.Parallel()
 			report := Run(t, Config{
 				Mode: mode, Faults: faults, Seed: uint64(rand.Uint32()),
-				Duration: 12 * time.Second, Lease: 2 * time.Second, Log: t.Output(),
+				Duration: 10 * time.Second, Lease: 2 * time.Second, Log: t.Output(),
 			})
 			t.Log(report)
 			assert.Empty(t, report.Violations)

@@ -75,11 +75,17 @@ type client struct {
 func serve([]string) error {
 	logging.Disable()
 	c, input := &client{output: json.NewEncoder(os.Stdout)}, json.NewDecoder(os.Stdin)
-	if err := input.Decode(&c.briefing); err != nil {
+	err := input.Decode(&c.briefing)
+	if err != nil {
 		return err
 	}
 	link := testrig.NewLink(new(testrig.Program))
 	c.resource = resource{redis.NewClient(&redis.Options{Addr: c.Resource, ReadTimeout: time.Minute})}
+	c.locks, err = redlock.New(node.WithFloor(c.Servers.mode(link), c.Lease),
+		redlock.WithLease(c.Lease), redlock.WithLogger(nil), redlock.WithHooks(redlock.Hooks{Hold: c.noteWin}))
+	if err != nil {
+		return err
+	}
 
 	var tasks sync.WaitGroup
 	working, stopWork := context.WithCancel(context.Background())
@@ -88,16 +94,6 @@ func serve([]string) error {
 		var o order
 		if err := input.Decode(&o); err != nil {
 			return err
-		}
-		c.reroute(link, o)
-		// The Locker comes after the first order, so that it can be born into a partition.
-		if c.locks == nil {
-			var err error
-			c.locks, err = redlock.New(node.WithFloor(c.Servers.mode(link), c.Lease),
-				redlock.WithLease(c.Lease), redlock.WithLogger(nil), redlock.WithHooks(redlock.Hooks{Hold: c.noteWin}))
-			if err != nil {
-				return err
-			}
 		}
 		switch o.Verb {
 		case work:
@@ -110,6 +106,8 @@ func serve([]string) error {
 			stopWork()
 			tasks.Wait()
 			return c.locks.Close()
+		default:
+			c.reroute(link, o)
 		}
 	}
 }

@@ -36,8 +36,7 @@ type member struct {
 	garbled    error
 }
 
-// hire starts a client and gives it its first order.
-func (c *crew) hire(role string, first order) *member {
+func (c *crew) hire(role string) *member {
 	m := &member{
 		Child: testrig.Spawn(c.t, clientRole), crew: c, name: fmt.Sprintf("%s%d", role, len(c.members)),
 		silent: make(chan struct{}), operations: map[string]history.Operation{},
@@ -47,7 +46,6 @@ func (c *crew) hire(role string, first order) *member {
 	own := c.briefing
 	own.Name, own.Seed = m.name, own.Seed+uint64(len(c.members))
 	send(m, own)
-	send(m, first)
 	return m
 }
 

@@ -23,7 +23,7 @@ func (r *run) round() {
 	target, spared := voters[roles[0]], voters[roles[2]]
 
 	// The veteran sleeps through the fault, and wakes with an old view of the servers.
-	veteran := r.veteran
+	victim, veteran := r.victim, r.veteran
 	veteran.Freeze()
 	b := f.prepare(scene{target.Server, name, r.Lease, r.random})
 
@@ -32,7 +32,7 @@ func (r *run) round() {
 		claim.Names = append(claim.Names, name+"-twin")
 	}
 	undo := r.hideOrHarass(target)
-	victim, held := r.corner(claim, spared)
+	held := r.corner(victim, claim, spared)
 	free := r.cutOff(victim)
 
 	rivalry := claim
@@ -45,7 +45,7 @@ func (r *run) round() {
 	b.strike()
 	r.report.Rounds = append(r.report.Rounds, Round{f.name, victim.holds(held)})
 	veteran.Thaw()
-	newcomer := r.crew.hire("newcomer", noOrder)
+	newcomer := r.crew.hire("newcomer")
 	newcomer.take(rivalry)
 
 	time.Sleep(r.Lease * 11 / 10)
@@ -61,24 +61,27 @@ func (r *run) round() {
 	r.rest()
 }
 
-// noOrder changes nothing, but has a client make its Locker.
-var noOrder = order{Verb: heal}
-
 // rest keeps losses more than a lease apart, as the design assumes. A repair
 // may be a loss too.
 func (r *run) rest() {
 	next := time.After(r.Lease * 11 / 10)
-	r.veteran = r.crew.hire("veteran", noOrder)
-	visitor := r.crew.hire("visitor", order{Verb: work})
+	r.cast()
+	visitor := r.crew.hire("visitor")
+	visitor.tell(work)
 	undo := r.harass()
 	<-next
 	undo()
 	visitor.tell(finish)
 }
 
-// corner has a new client take a name without one of its voters.
-func (r *run) corner(claim task, spared voter) (victim *member, id string) {
-	victim = r.crew.hire("victim", order{Verb: refuse, Addrs: spared.addrs})
+// cast starts the next round's clients early, so that starting costs no lease time.
+func (r *run) cast() {
+	r.victim, r.veteran = r.crew.hire("victim"), r.crew.hire("veteran")
+}
+
+// corner has the victim take a name without one of its voters.
+func (r *run) corner(victim *member, claim task, spared voter) (id string) {
+	victim.tell(refuse, spared.addrs...)
 	if claim.Shape == history.Permits {
 		for range history.Seats - 1 {
 			victim.awaitAnswer(victim.take(claim), 2*r.Lease)
@@ -86,7 +89,7 @@ func (r *run) corner(claim task, spared voter) (victim *member, id string) {
 	}
 	id = victim.take(claim)
 	victim.awaitAnswer(id, 2*r.Lease)
-	return victim, id
+	return id
 }
 
 // cutOff keeps the victim from renewing, and from noticing what happens next.
@@ -163,7 +166,8 @@ func (r *run) harass() (undo func()) {
 		return worker.Thaw
 	case kill:
 		worker.kill()
-		r.workers[i] = r.crew.hire("worker", order{Verb: work})
+		r.workers[i] = r.crew.hire("worker")
+		r.workers[i].tell(work)
 	}
 	return func() { worker.tell(heal) }
 }
