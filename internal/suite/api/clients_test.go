@@ -6,9 +6,11 @@ import (
 	"fmt"
 	"strconv"
 	"testing"
+	"time"
 
 	"github.com/redis/go-redis/v9"
 	"github.com/stretchr/testify/assert"
+	"github.com/stretchr/testify/require"
 
 	"github.com/redlock/redlock"
 	"github.com/redlock/redlock/internal/locktest"
@@ -95,17 +97,25 @@ func TestAnEndpointThatRefusesCrossSlotScriptsGetsOneSlotACall(t *testing.T) {
 	t.Parallel()
 	proxy := testrig.StartCluster(t, 1, 0).Masters()[0]
 	d := locktest.OnServers(t, proxy)
-	locks, rival := d.Locker(), d.Locker()
+	locks, rival := asShipped(t, d.Mode()), asShipped(t, d.Mode())
 
 	held := takeMany(t, locks, 100)
+	taken := time.Now()
 	assert.NotEmpty(t, proxy.Info("errorstat_CROSSSLOT"))
 	requireWholeLife(t, locks, rival)
-	for range 3 {
-		awaitRenewal(t, held[0])
-	}
 	for i := range held {
+		require.Eventually(t, func() bool { return held[i].Until().After(taken.Add(10 * time.Second)) }, patience, poll, "renewed")
 		requireTaken(t, rival, strconv.Itoa(i))
 	}
 	unlockMany(t, held)
 	assert.Empty(t, keys(t, "lock:[0-9]*", proxy))
+}
+
+func TestSingleTakesASentinelClientThatReadsFromReplicas(t *testing.T) {
+	t.Parallel()
+	sentinel := testrig.StartSentinel(t, 1, 1)
+	client := connect(t, &redis.UniversalOptions{Addrs: sentinel.Addrs(), MasterName: testrig.MasterName, RouteRandomly: true})
+	states, watch := watchServers()
+	requireWholeLife(t, locktest.New(t, redlock.Single(client), watch), locktest.New(t, redlock.Single(client)))
+	states.await(t, " trusted")
 }

@@ -32,14 +32,14 @@ func TestEveryNameIsOnAllThreeMastersOfAFreshCluster(t *testing.T) {
 		}
 	}
 	for i := range names {
-		var placed []*testrig.Server
+		placed := map[*testrig.Server]bool{}
 		for _, slot := range cluster.Place(fmt.Sprint("order:", i), 3) {
-			placed = append(placed, slots[slot])
+			placed[slots[slot]] = true
 		}
-		require.NotContains(t, []bool{placed[0] == placed[1], placed[1] == placed[2], placed[0] == placed[2]}, true, i)
+		require.Len(t, placed, 3, "order:%d", i)
 	}
 
-	held := takeMany(t, d.Locker(), 200)
+	held := takeMany(t, asShipped(t, d.Mode()), 200)
 	for _, master := range d.Cluster.Masters() {
 		require.Eventually(t, func() bool { return len(keys(t, "lock:{*", master)) == len(held) }, patience, poll)
 	}

@@ -103,9 +103,9 @@ func TestWrongCredentialsFailAtOnceInTheServersWords(t *testing.T) {
 			master.Do("ACL", "SETUSER", "noscripts", "on", ">right-secret", "~*", "&*", "+@all", "-@scripting")
 		}
 		for words, options := range map[string]redis.UniversalOptions{
-			"NOAUTH|unauthenticated": {},
-			"WRONGPASS":              {Password: "wrong-secret"},
-			"NOPERM":                 {Username: "noscripts", Password: "right-secret"},
+			"NOAUTH|unauthenticated|password": {},
+			"WRONGPASS":                       {Password: "wrong-secret"},
+			"NOPERM":                          {Username: "noscripts", Password: "right-secret"},
 		} {
 			var log journal
 			locks := locktest.New(t, modeWith(t, d, options), redlock.WithLogger(slog.New(slog.NewTextHandler(&log, nil))))

@@ -83,7 +83,7 @@ func TestOneOfManySimultaneousTriesWins(t *testing.T) {
 
 func TestAnyBytesMakeAName(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
-		locks, rival := d.Locker(), d.Locker()
+		locks, rival := asShipped(t, d.Mode()), asShipped(t, d.Mode())
 		for _, name := range []string{
 			"{}", "}{", "{{a}}", "{a", "a{b}{c}", "\x00\xff\r\n", "two words", "*", "!", "%s%d", "鍵",
 			`'"); error('spliced') --`, strings.Repeat("n", 4096),

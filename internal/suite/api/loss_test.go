@@ -15,25 +15,25 @@ import (
 	"github.com/redlock/redlock/internal/testrig"
 )
 
-// erase deletes a name's keys, as if every voter had forgotten it.
-func erase(t *testing.T, d *locktest.Deployment, name string) {
-	t.Helper()
-	awaitCopies(t, d, name, len(d.Voters(name)), patience)
-	// A renewal between two deletions would fill the first again.
-	for copies(d, name) > 0 {
-		for _, voter := range d.Voters(name) {
-			voter.Server.Do("DEL", voter.Key)
-		}
-		time.Sleep(5 * poll)
+// usurp gives a name's keys to another owner, as if they had expired and been taken.
+func usurp(d *locktest.Deployment, name string) {
+	for _, voter := range d.Voters(name) {
+		voter.Server.Do("SET", voter.Key, "another owner", "EX", 1000)
 	}
 }
 
 func TestALockThatNoVoterRemembersIsLostForGood(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
 		lock := take(t.Context(), t, d.Locker(), "job")
-		erase(t, d, "job")
+		// Again and again, since a renewal between two deletions fills the first.
+		for began := time.Now(); lock.Held(); time.Sleep(poll) {
+			require.Less(t, time.Since(began), patience)
+			for _, voter := range d.Voters("job") {
+				voter.Server.Do("DEL", voter.Key)
+			}
+		}
 		requireOnly(t, awaitEnd(t, lock.Context()), redlock.ErrLost)
-		assert.False(t, lock.Held())
+		require.ErrorContains(t, context.Cause(lock.Context()), "does not have the lock")
 		assert.Zero(t, lock.Until())
 		assert.Zero(t, copies(d, "job"))
 
@@ -48,7 +48,7 @@ func TestALockThatNoVoterRemembersIsLostForGood(t *testing.T) {
 func TestUnlockReportsALossThatNoRenewalHadSeen(t *testing.T) {
 	d := onMasters(t)
 	lock := take(t.Context(), t, d.Locker(), "job")
-	erase(t, d, "job")
+	usurp(d, "job")
 	requireOnly(t, lock.Unlock(t.Context()), redlock.ErrLost)
 }
 
@@ -60,7 +60,7 @@ func TestLossReachesNestedLocks(t *testing.T) {
 		to := take(again.Context(), t, d.Locker(), "to")
 
 		err := locks.Do(to.Context(), "ledger", func(ctx context.Context) error {
-			erase(t, d, "from")
+			usurp(d, "from")
 			return awaitEnd(t, ctx)
 		})
 		require.ErrorIs(t, err, redlock.ErrLost)
@@ -78,7 +78,7 @@ func TestNeitherAnInnerLossNorAnOuterUnlockSpreads(t *testing.T) {
 	outer := take(t.Context(), t, locks, "outer")
 	lost, kept := take(outer.Context(), t, locks, "lost"), take(outer.Context(), t, locks, "kept")
 
-	erase(t, d, "lost")
+	usurp(d, "lost")
 	require.ErrorIs(t, awaitEnd(t, lost.Context()), redlock.ErrLost)
 	require.NoError(t, outer.Unlock(t.Context()))
 	awaitRenewal(t, kept)

@@ -4,6 +4,7 @@ package api
 
 import (
 	"testing"
+	"time"
 
 	"github.com/stretchr/testify/assert"
 	"github.com/stretchr/testify/require"
@@ -40,11 +41,13 @@ func TestHalfOfAnEvenNumberOfVotersIsNoMajority(t *testing.T) {
 
 func TestNoCallWaitsForASilentVoter(t *testing.T) {
 	locktest.EachQuorum(t, func(t *testing.T, d *locktest.Deployment) {
-		d.Age()
+		long := redlock.WithLease(6 * time.Second) // the least at which a voter has its full 2 s to answer
+		d.Age(long)
 		link := testrig.NewLink(t)
 		states, watch := watchServers()
-		locks := warm(t, d.LockerVia(link, watch))
-		take(t.Context(), t, d.Locker(), "taken")
+		locks := warm(t, d.LockerVia(link, long, watch))
+		take(t.Context(), t, d.Locker(long), "taken")
+		awaitCopies(t, d, "taken", 3, patience)
 
 		link.To(d.Addrs()[0]).Cut()
 		defer link.Refuse() // so that Close need not wait

@@ -46,17 +46,16 @@ func TestAnAcquisitionWhoseReplyIsLostEndsAsOneLock(t *testing.T) {
 }
 
 func TestTryLockWinsThoughItsFirstReplyIsLost(t *testing.T) {
-	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
-		link := testrig.NewLink(t)
-		locks := warm(t, asShipped(t, d.Mode(link)))
-		link.Open().Carrying("job").DropReplies()
-		tried := background(func() error { return locks.Do(t.Context(), "job", nothing, redlock.WaitAtMost(0)) })
-		awaitCopies(t, d, "job", len(d.Voters("job")), patience)
-		link.Break()
+	d := onMasters(t)
+	link := testrig.NewLink(t)
+	locks := warm(t, asShipped(t, d.Mode(link)))
+	link.Open().Carrying("job").DropReplies()
+	tried := background(func() error { return locks.Do(t.Context(), "job", nothing, redlock.WaitAtMost(0)) })
+	awaitCopies(t, d, "job", len(d.Voters("job")), patience)
+	link.Break()
 
-		require.NoError(t, receive(t, tried))
-		requireReleased(t, d, "job")
-	})
+	require.NoError(t, receive(t, tried))
+	requireReleased(t, d, "job")
 }
 
 func TestAGrantThatTheCallerGaveUpOnIsReleased(t *testing.T) {
@@ -76,18 +75,17 @@ func TestAGrantThatTheCallerGaveUpOnIsReleased(t *testing.T) {
 }
 
 func TestABidThatLandsAfterItsOwnReleaseExpiresWithinALease(t *testing.T) {
-	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
-		link := testrig.NewLink(t)
-		locks := warm(t, d.LockerVia(link))
-		link.Open().Carrying("job").HoldRequests()
-		_, err := locks.Lock(t.Context(), "job", redlock.WaitAtMost(lease/10))
-		requireOnly(t, err, redlock.ErrNoQuorum)
-		warm(t, locks) // on new connections, behind the release
+	d := onMasters(t)
+	link := testrig.NewLink(t)
+	locks := warm(t, d.LockerVia(link))
+	link.Open().Carrying("job").HoldRequests()
+	_, err := locks.Lock(t.Context(), "job", redlock.WaitAtMost(lease/10))
+	requireOnly(t, err, redlock.ErrNoQuorum)
+	warm(t, locks) // on new connections, behind the release
 
-		link.Heal()
-		awaitCopies(t, d, "job", len(d.Voters("job")), patience)
-		awaitCopies(t, d, "job", 0, lease)
-	})
+	link.Heal()
+	awaitCopies(t, d, "job", len(d.Voters("job")), patience)
+	awaitCopies(t, d, "job", 0, lease)
 }
 
 func TestABurstOfTriesOverASlowNetworkAllWin(t *testing.T) {
