@@ -1,0 +1,147 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+	"sync"
+	"time"
+)
+
+// A Promise is something that the library guarantees.
+type Promise string
+
+// The promises that are checked.
+const (
+	Exclusion  Promise = "exclusion"
+	TokenOrder Promise = "token order"
+	AtLeast    Promise = "HoldAtLeast"
+	AtMost     Promise = "HoldAtMost"
+	Progress   Promise = "progress"
+	Failure    Promise = "no unexplained error"
+)
+
+// A Violation is a promise that was broken.
+type Violation struct {
+	Promise Promise
+	Detail  string
+}
+
+// A claim is one win of one name.
+type claim struct {
+	holder, name string
+	shared       bool
+	permits      int
+	token        int64
+	asked        time.Time
+	active       func() bool // whether the holder would still act on it
+	// The name stays taken for keep from the win, and for safe of that even if
+	// a voter forgets.
+	keep, safe time.Duration
+
+	won       time.Time
+	bound     bool // the call succeeded, so keep applies
+	overtaken *claim
+}
+
+func (c *claim) String() string {
+	return fmt.Sprintf("%s (%s, token %d, won at %s)", c.holder, c.name, c.token, c.won.UTC().Format("04:05.000000"))
+}
+
+// A judge checks each win against those before it.
+type judge struct {
+	mu         sync.Mutex
+	claims     map[string][]*claim
+	lastLoss   time.Time
+	violations []Violation
+}
+
+func newJudge() *judge { return &judge{claims: map[string][]*claim{}} }
+
+func (j *judge) report(promise Promise, format string, args ...any) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.broken(promise, format, args...)
+}
+
+func (j *judge) broken(promise Promise, format string, args ...any) {
+	j.violations = append(j.violations, Violation{promise, fmt.Sprintf(format, args...)})
+}
+
+func (j *judge) verdict() []Violation {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	return slices.Clone(j.violations)
+}
+
+func (j *judge) dataLost() {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	j.lastLoss = time.Now()
+}
+
+// win takes a claim at the moment that it is won.
+func (j *judge) win(c *claim) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	c.won = time.Now()
+	var active, kept []*claim
+	for _, earlier := range j.claims[c.name] {
+		readers := c.shared && earlier.shared
+		exclusive := !readers && c.permits <= 1
+		// Holders that may overlap have an order only if their calls did not.
+		if (exclusive || earlier.won.Before(c.asked)) && c.token <= earlier.token {
+			j.broken(TokenOrder, "%s follows %s", c, earlier)
+		}
+		if exclusive && earlier.overtaken == nil {
+			earlier.overtaken = c
+		}
+		switch {
+		case readers:
+		case earlier.active():
+			active = append(active, earlier)
+		case j.keeps(earlier):
+			kept = append(kept, earlier)
+		}
+	}
+	switch room := max(c.permits, 1); {
+	case len(active) >= room:
+		j.broken(Exclusion, "%s joins %s", c, active)
+	case len(active)+len(kept) >= room:
+		j.broken(AtLeast, "%s comes too soon after %s", c, kept)
+	}
+	j.claims[c.name] = append(j.claims[c.name], c)
+}
+
+func (j *judge) keeps(c *claim) bool {
+	age := time.Since(c.won)
+	return c.bound && age < c.keep && (age < c.safe || j.lastLoss.Before(c.asked))
+}
+
+// bind notes that the call which made the claims has succeeded.
+func (j *judge) bind(claims []*claim) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	for _, c := range claims {
+		c.bound = true
+	}
+}
+
+// undisturbed returns a check for when Do has vouched that the claims were valid
+// until now.
+func (j *judge) undisturbed(claims []*claim) (vouched func()) {
+	j.mu.Lock()
+	defer j.mu.Unlock()
+	overtaken := slices.DeleteFunc(slices.Clone(claims), func(c *claim) bool { return c.overtaken == nil })
+	return func() {
+		for _, c := range overtaken {
+			j.report(Exclusion, "Do reported no loss to %s, though %s won meanwhile", c, c.overtaken)
+		}
+	}
+}
+
+// limited checks a claim whose HoldAtMost has passed.
+func (j *judge) limited(c *claim) {
+	if c.active() {
+		j.report(AtMost, "%s goes on after its time", c)
+	}
+}

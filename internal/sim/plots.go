@@ -1,0 +1,121 @@
+package sim
+
+import (
+	"context"
+	"time"
+
+	"github.com/redlock/redlock"
+)
+
+// Random faults seldom line up into the states that break a quorum lock. A plot
+// leads its own holder and rival there, and leaves the details to the dice.
+
+// A stage is a holder whose lock rests on a bare majority.
+type stage struct {
+	holder          *client
+	lock            *redlock.Lock
+	rival           call
+	inside, outside []int // the voters that have the lock, and the rest
+}
+
+// setStage returns nil if the holder could not get its lock. The caller ends the holder.
+func (w *world) setStage() *stage {
+	d := w.dice
+	if !w.witnessed {
+		time.Sleep(time.Until(w.lossAt))
+	}
+	w.backUp()
+	order := d.Perm(len(w.voters))
+	s := &stage{inside: order[:w.majority()], outside: order[w.majority():]}
+	s.holder = w.spawn(pick(d, w.leases...), asActor)
+	time.Sleep(w.dice.between(2*w.weather.Latency, 3*w.weather.Latency)) // its lease is announced
+	s.holder.setCuts(w.cuts(refused, s.inside...))
+
+	held := make(chan *redlock.Lock, 1)
+	first := call{method: "TryLock", names: []string{"plot"}, work: func(ctx context.Context, lock *redlock.Lock) {
+		held <- lock
+		<-ctx.Done()
+	}}
+	s.rival = first
+	s.rival.work = idle(w.floor / 10)
+	switch d.IntN(5) {
+	case 0:
+		first.shared = true
+	case 1:
+		s.rival.shared = true
+	case 2:
+		first.permits, s.rival.permits = 1, 1
+	}
+	w.running.Go(func() {
+		if s.holder.perform(s.holder.ctx, first) != nil {
+			close(held)
+		}
+	})
+	if s.lock = <-held; s.lock == nil {
+		s.holder.crash()
+		return nil
+	}
+	return s
+}
+
+func (w *world) launch(c *client, k call) {
+	w.running.Go(func() { _ = c.perform(c.ctx, k) }) // the judge hears of a win
+}
+
+// ambush takes one voter from a bare majority, often with the holder unable to
+// repair it, and sends in a rival that has never seen the servers.
+func (w *world) ambush() {
+	s, d := w.setStage(), w.dice
+	if s == nil {
+		return
+	}
+	defer s.holder.crash()
+	w.note("ambush", "on %s", s.holder.name)
+	time.Sleep(d.upTo(s.holder.lease / 2))
+	switch d.IntN(4) {
+	case 0:
+		w.suspend(s.holder)
+	case 1, 2:
+		s.holder.setCuts(w.cuts(blackhole))
+	}
+	w.lose(s.inside...)
+
+	time.Sleep(d.upTo(pick(d, w.floor/100, s.holder.lease)))
+	cuts := pick(d, w.cuts(intact), w.cuts(blackhole, append([]int{s.inside[0]}, s.outside...)...))
+	rival := w.spawn(pick(d, w.leases...), asActor, cuts...)
+	defer rival.crash()
+	for range 3 {
+		w.launch(rival, s.rival)
+		time.Sleep(d.upTo(s.holder.lease / 2))
+	}
+}
+
+// straddle has a voter grant a rival, forget that, and be refilled by the
+// holder. The rival's round is slow, and ends once the holder's key has expired
+// on another voter. The holder must not have counted the refill.
+func (w *world) straddle() {
+	s, d := w.setStage(), w.dice
+	if s == nil {
+		return
+	}
+	defer s.holder.crash()
+	if len(s.outside) == 0 {
+		return
+	}
+	w.note("straddle", "of %s", s.holder.name)
+	expiring, anchors := s.inside[0], s.inside[1:]
+	s.holder.setCuts(w.cuts(refused, anchors...))
+	rival := w.spawn(w.floor, asActor, w.cuts(refused, append([]int{expiring}, s.outside...)...)...)
+	defer rival.crash()
+
+	lease := s.holder.lease
+	lead := d.between(lease/20, lease/4)
+	time.Sleep(time.Until(s.lock.Until()) - lead)
+	lag := lead + d.between(lease/8, lease/6) // a little more than the grace
+	w.change(func() { rival.links[expiring].lag = lag })
+	w.launch(rival, s.rival)
+	time.Sleep(d.between(w.weather.Latency, 2*w.weather.Latency))
+	w.lose(s.outside[0])
+	s.holder.setCuts(w.cuts(refused, append([]int{s.outside[0]}, anchors...)...))
+	time.Sleep(lag + lease/10)
+}

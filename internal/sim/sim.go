@@ -1,0 +1,169 @@
+// Package sim runs real Lockers on virtual time, over in-memory servers and a
+// network that misbehaves, and judges what they do. A seed decides everything:
+// the voters, the clients, their calls and the faults.
+//
+// A run has a storm and then a calm. Exclusion and token order must hold
+// throughout, and in the calm every waiter must be served.
+//
+// The storm stays within what the protocol assumes:
+//
+//   - Either every loss of data is witnessed before a rival reaches the server,
+//     or losses are a lease apart and there are several voters. A step of a
+//     clock counts as a loss.
+//   - Servers' clocks run within 1% of the clients'.
+//   - One server's clock steps, and a lone voter's only forward: tokens survive
+//     a loss by the median of the clocks.
+package sim
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"math/rand/v2"
+	"sync"
+	"testing"
+	"testing/synctest"
+	"time"
+)
+
+// Options choose a run.
+type Options struct {
+	Seed uint64
+	// HideLosses has servers lose their locks and show no sign of it, which
+	// leaves the protocol as exposed as plain Redlock.
+	HideLosses bool
+	// Trace, if set, is given a line for each event.
+	Trace io.Writer
+}
+
+// A Result is what came of a run.
+type Result struct {
+	Voters     int
+	Violations []Violation
+	Events     map[string]int // how often each kind of call, outcome and fault came up
+}
+
+// Run plays one seed.
+func Run(t *testing.T, options Options) (result Result) {
+	t.Helper()
+	synctest.Test(t, func(*testing.T) {
+		w := newWorld(options)
+		w.play()
+		result = Result{len(w.voters), w.judge.verdict(), w.events}
+	})
+	return result
+}
+
+// A world is the state of one run.
+type world struct {
+	Options
+	began     time.Time
+	dice      dice            // of the goroutine that injects the faults
+	floor     time.Duration   // the least time that a loss is remembered
+	leases    []time.Duration // those that clients choose from, longest last
+	permits   int
+	witnessed bool // every loss is
+	weather   weather
+	voters    []*voter
+	judge     *judge
+	running   sync.WaitGroup
+
+	clients []*client // those with workers
+	spawned []*client
+	lossAt  time.Time // the earliest for another unwitnessed loss
+
+	mu     sync.Mutex // guards events, and whatever faults change
+	calm   bool
+	events map[string]int
+}
+
+func newWorld(options Options) *world {
+	d := dice{rand.New(rand.NewPCG(options.Seed, 0))}
+	w := &world{Options: options, began: time.Now(), dice: d, judge: newJudge(), events: map[string]int{}}
+	// A short floor is cheaper, since waiters poll and back off in absolute time.
+	w.floor = pick(d, time.Second, time.Second, time.Second, time.Second, 2*time.Second, 2*time.Second, 10*time.Second)
+	w.leases = pick(d, []time.Duration{w.floor}, []time.Duration{w.floor}, []time.Duration{w.floor / 2, w.floor}, []time.Duration{w.floor, 2 * w.floor})
+	w.permits = 1 + d.IntN(3)
+	w.weather = newWeather(d, w.floor)
+
+	n := pick(d, 1, 3, 3, 3, 5)
+	w.witnessed = n == 1 || d.chance(0.3)
+	drift, spread := pick(d, 0, 0.005, -0.005), pick(d, 0, 0.0001, 0.0001, 0.004)
+	for i := range n {
+		w.voters = append(w.voters, newVoter(w, fmt.Sprint("voter", i), drift+spread*(2*d.Float64()-1)))
+	}
+	w.note("voters", "%d; floor %s, leases %s, permits %d, witnessed %t, %+v", n, w.floor, w.leases, w.permits, w.witnessed, w.weather)
+	return w
+}
+
+func (w *world) longest() time.Duration { return w.leases[len(w.leases)-1] }
+
+func (w *world) play() {
+	if w.dice.chance(0.85) {
+		w.age()
+	}
+	if w.witnessed {
+		w.spawn(w.longest(), asWitness)
+		time.Sleep(w.floor / 100)
+	}
+	for range 2 {
+		w.clients = append(w.clients, w.employ())
+	}
+	w.storm()
+	w.heal()
+	if len(w.judge.verdict()) == 0 {
+		w.awaitService()
+		w.race()
+	}
+	w.end()
+}
+
+func (w *world) end() {
+	for _, c := range w.spawned {
+		c.crash()
+	}
+	w.running.Wait()
+}
+
+// age makes the servers trusted, and leaves no client that has seen them.
+func (w *world) age() {
+	c := w.spawn(w.floor, asWitness)
+	time.Sleep(w.floor / 100)
+	c.crash()
+	time.Sleep(w.longest() + w.dice.upTo(2*w.floor))
+}
+
+// note counts an event and traces it.
+func (w *world) note(event, format string, args ...any) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	w.events[event]++
+	if w.Trace != nil {
+		fmt.Fprintf(w.Trace, "%12.6f %s %s\n", time.Since(w.began).Seconds(), event, fmt.Sprintf(format, args...))
+	}
+}
+
+// change alters the state that faults share with their victims.
+func (w *world) change(alter func()) {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	alter()
+}
+
+func (w *world) isCalm() bool {
+	w.mu.Lock()
+	defer w.mu.Unlock()
+	return w.calm
+}
+
+// sleep reports whether d passed before ctx ended.
+func sleep(ctx context.Context, d time.Duration) bool {
+	timer := time.NewTimer(d)
+	defer timer.Stop()
+	select {
+	case <-timer.C:
+		return true
+	case <-ctx.Done():
+		return false
+	}
+}

@@ -1,0 +1,113 @@
+package sim
+
+import (
+	"context"
+	"fmt"
+	"os"
+	"slices"
+	"strings"
+	"sync/atomic"
+	"time"
+
+	"github.com/redlock/redlock/internal/memredis"
+	"github.com/redlock/redlock/internal/node"
+)
+
+// A voter is a server with a clock of its own.
+type voter struct {
+	*memredis.Server
+	world   *world
+	name    string
+	stepped atomic.Int64      // the sum of its clock's steps
+	backup  memredis.Snapshot // what a restart or a replica has
+
+	// unwitnessed is how many more requests of the witness must come before
+	// anyone else's is served. Guarded by world.mu.
+	unwitnessed int
+}
+
+func newVoter(w *world, name string, drift float64) *voter {
+	v := &voter{world: w, name: name}
+	v.Server = memredis.New(func() time.Time {
+		return time.Now().Add(time.Duration(drift*float64(time.Since(w.began))) + time.Duration(v.stepped.Load()))
+	})
+	return v
+}
+
+// serve runs a request, unless it comes too soon after a loss that must be witnessed.
+func (v *voter) serve(from *client, scripts []node.Script) bool {
+	w, open := v.world, false
+	w.change(func() {
+		if from.witness && v.unwitnessed > 0 {
+			v.unwitnessed--
+		}
+		open = from.witness || v.unwitnessed == 0
+	})
+	if !open {
+		return false
+	}
+	v.Run(context.Background(), scripts)
+	for _, script := range scripts {
+		if script.Err != nil {
+			w.judge.report(Failure, "%s answered %s with %v", v.name, from.name, script.Err)
+		}
+		var exchange string
+		if w.Trace != nil {
+			exchange = describe(script)
+		}
+		w.note("script", "%s > %s: %s", from.name, v.name, exchange)
+	}
+	return true
+}
+
+// describe leaves out the header and the report, and what differs between replays.
+func describe(script node.Script) string {
+	const header = 9
+	host, _ := os.Hostname()
+	text := fmt.Sprint(script.Args[min(header, len(script.Args)):], script.Reply[min(1, len(script.Reply)):])
+	return strings.ReplaceAll(text, fmt.Sprintf("%s:%d:", host, os.Getpid()), "")
+}
+
+// forget has the voter lose data, in a way that the dice choose.
+func (v *voter) forget() {
+	w, d := v.world, v.world.dice
+	ways := []string{"empty restart", "old snapshot", "failover", "flush"}
+	if !w.witnessed {
+		ways = append(ways, "eviction")
+	}
+	if v == w.voters[0] {
+		ways = append(ways, "step forward", "step forward")
+		if len(w.voters) > 1 {
+			ways = append(ways, "step back")
+		}
+	}
+	way, step := pick(d, ways...), d.between(w.floor/20, 2*w.longest())
+	if w.HideLosses {
+		way = "hidden loss"
+	}
+	if w.witnessed {
+		w.change(func() { v.unwitnessed = 2 }) // one to see the loss, and one to record it
+	}
+	w.judge.dataLost()
+
+	switch keys := v.Keys(); way {
+	case "empty restart":
+		v.Restart(memredis.Snapshot{})
+	case "old snapshot":
+		v.Restart(v.backup)
+	case "failover":
+		v.FailOver(v.backup)
+	case "flush":
+		v.Delete(keys...)
+	case "eviction":
+		v.Evict(slices.DeleteFunc(keys, func(string) bool { return d.chance(0.3) })...)
+	case "step forward":
+		v.stepped.Add(int64(step))
+		v.Keys() // what has expired must stay gone after a step back
+	case "step back":
+		v.stepped.Add(-int64(step))
+	case "hidden loss":
+		v.Delete(slices.DeleteFunc(keys, func(key string) bool { return strings.Contains(key, node.Reserved) })...)
+	}
+	w.note(way, "%s, whose clock is now %s off", v.name, time.Duration(v.stepped.Load()))
+}
