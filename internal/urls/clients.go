@@ -1,0 +1,127 @@
+package urls
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"fmt"
+	"net/url"
+	"strings"
+
+	"github.com/redis/go-redis/v9"
+
+	"github.com/redlock/redlock/quorum"
+)
+
+// Servers returns a client for each URL. One with a master_name is for Sentinel.
+func Servers(list string) ([]*redis.Client, error) {
+	urls, err := split(list)
+	if err != nil {
+		return nil, err
+	}
+	var clients []*redis.Client
+	for i, u := range urls {
+		open := server
+		if u.Query().Has("master_name") {
+			open = sentinel
+		}
+		client, err := open(u)
+		if err != nil {
+			Close(clients...)
+			return nil, at(i, len(urls), err)
+		}
+		clients = append(clients, client)
+	}
+	return clients, nil
+}
+
+// Close closes clients.
+func Close[Client redis.UniversalClient](clients ...Client) {
+	for _, client := range clients {
+		_ = client.Close() // fails only if closed already
+	}
+}
+
+func server(u *url.URL) (*redis.Client, error) {
+	o, err := redis.ParseURL(u.String())
+	if err != nil {
+		return nil, badOption(u, err)
+	}
+	// A locker has retries of its own, and wants to hear of a dead server at once.
+	o.DialerRetries, o.OnConnect = cmp.Or(o.DialerRetries, 1), requireStandalone
+	return redis.NewClient(o), nil
+}
+
+func sentinel(u *url.URL) (*redis.Client, error) {
+	o, err := redis.ParseFailoverURL(u.String())
+	switch {
+	case err != nil:
+		return nil, badOption(u, err)
+	case o.MasterName == "":
+		return nil, errors.New("master_name is empty")
+	case o.ReplicaOnly || o.RouteByLatency || o.RouteRandomly:
+		return nil, errors.New("locks are kept on the master: remove replica_only, route_by_latency and route_randomly")
+	}
+	o.DialerRetries = cmp.Or(o.DialerRetries, 1)
+	return redis.NewFailoverClient(o), nil
+}
+
+// Cluster returns the options of the first URL, with the addresses of all.
+func Cluster(list string) (*redis.ClusterOptions, error) {
+	urls, err := split(list)
+	if err != nil {
+		return nil, err
+	}
+	var all *redis.ClusterOptions
+	for i, u := range urls {
+		o, err := redis.ParseClusterURL(u.String())
+		switch db := strings.Trim(u.Path, "/"); {
+		case err != nil:
+			err = badOption(u, err)
+		case db != "" && db != "0":
+			err = errors.New("a cluster has only database 0")
+		case i == 0:
+			all = o
+		case u.User != nil && u.User.String() != urls[0].User.String(), o.TLSConfig != nil && all.TLSConfig == nil,
+			u.RawQuery != "" && u.RawQuery != urls[0].RawQuery:
+			err = errors.New("its password, TLS or options differ from the first URL's, which apply to the whole cluster")
+		default:
+			all.Addrs = append(all.Addrs, o.Addrs...)
+		}
+		if err != nil {
+			return nil, at(i, len(urls), err)
+		}
+	}
+	return all, nil
+}
+
+// badOption keeps go-redis from quoting what follows an & in a password.
+func badOption(u *url.URL, err error) error {
+	if u.Query().Has("password") {
+		return errors.New("an option is unknown or malformed: password= needs master_name=, and & in it must be written %26")
+	}
+	return err
+}
+
+// requireStandalone refuses a cluster's node. It would serve the names of its own
+// slots, under other keys than Cluster uses, and so exclude nobody.
+func requireStandalone(ctx context.Context, conn *redis.Conn) error {
+	hello := redis.NewMapStringInterfaceCmd(ctx, "hello")
+	err := conn.Process(ctx, hello)
+	if _, answered := errors.AsType[redis.Error](err); err != nil && !answered {
+		return err
+	}
+	switch hello.Val()["mode"] {
+	case "cluster":
+		return misconfigured("it is a node of a Redis Cluster: choose --cluster (OpenCluster in Go), or give a standalone server")
+	case "sentinel":
+		return misconfigured("it is a Sentinel: add ?master_name=NAME to the URL")
+	default:
+		return nil
+	}
+}
+
+// misconfigured joins rather than wraps, since go-redis unwraps OnConnect's error once.
+func misconfigured(why string) error {
+	return fmt.Errorf("%w: %w", quorum.ErrMisconfigured, errors.New(why))
+}
