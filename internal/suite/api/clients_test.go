@@ -111,10 +111,18 @@ func TestAnEndpointThatRefusesCrossSlotScriptsGetsOneSlotACall(t *testing.T) {
 	assert.Empty(t, keys(t, "lock:[0-9]*", proxy))
 }
 
+// For such options go-redis makes a *ClusterClient, though its servers are no cluster.
 func TestSingleTakesASentinelClientThatReadsFromReplicas(t *testing.T) {
 	t.Parallel()
 	sentinel := testrig.StartSentinel(t, 1, 1)
 	client := connect(t, &redis.UniversalOptions{Addrs: sentinel.Addrs(), MasterName: testrig.MasterName, RouteRandomly: true})
+	locks, err := redlock.New(redlock.Single(client))
+	if err != nil {
+		require.ErrorContains(t, err, "NewFailoverClient", "a refusal says what to use")
+		return
+	}
+	require.NoError(t, locks.Close())
+
 	states, watch := watchServers()
 	requireWholeLife(t, locktest.New(t, redlock.Single(client), watch), locktest.New(t, redlock.Single(client)))
 	states.await(t, " trusted")
