@@ -39,8 +39,9 @@ type link struct {
 	dice, wakeups dice
 
 	// Guarded by world.mu.
-	cut cut
-	lag time.Duration // added to each request
+	cut  cut
+	lag  time.Duration // added to each request
+	echo time.Duration // if set, the next request arrives again this much later
 }
 
 // A fate is what happens to one round trip.
@@ -67,6 +68,9 @@ func (l *link) draw() fate {
 		return fate{}
 	case l.cut == oneWay:
 		return fate{arrivals: []time.Duration{out}}
+	case l.echo > 0:
+		late, l.echo = out+l.echo, 0
+		return fate{arrivals: []time.Duration{out, late}, reply: back}
 	case w.calm, l.client.sheltered, !d.chance(w.weather.Trouble):
 		return fate{arrivals: []time.Duration{out}, reply: back}
 	}

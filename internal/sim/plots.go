@@ -38,14 +38,7 @@ func (w *world) setStage() *stage {
 	}}
 	s.rival = first
 	s.rival.work = idle(w.floor / 10)
-	switch d.IntN(5) {
-	case 0:
-		first.shared = true
-	case 1:
-		s.rival.shared = true
-	case 2:
-		first.permits, s.rival.permits = 1, 1
-	}
+	w.shape(&first, &s.rival)
 	w.running.Go(func() {
 		if s.holder.perform(s.holder.ctx, first) != nil {
 			close(held)
@@ -56,6 +49,18 @@ func (w *world) setStage() *stage {
 		return nil
 	}
 	return s
+}
+
+// shape gives two calls shapes that exclude each other.
+func (w *world) shape(a, b *call) {
+	switch w.dice.IntN(5) {
+	case 0:
+		a.shared = true
+	case 1:
+		b.shared = true
+	case 2:
+		a.permits, b.permits = 1, 1
+	}
 }
 
 func (w *world) launch(c *client, k call) {
@@ -118,4 +123,32 @@ func (w *world) straddle() {
 	w.lose(s.outside[0])
 	s.holder.setCuts(w.cuts(refused, append([]int{s.outside[0]}, anchors...)...))
 	time.Sleep(lag + lease/10)
+}
+
+// echo delivers an acquisition again after HoldAtLeast has lengthened its key,
+// and then kills the holder. The old request must not shorten the key.
+func (w *world) echo() {
+	d := w.dice
+	holder := w.spawn(w.floor, asActor)
+	w.note("echo", "of %s", holder.name)
+	time.Sleep(d.between(2*w.weather.Latency, 3*w.weather.Latency))
+	delay := d.between(w.floor/8, w.floor/4)
+	w.change(func() {
+		for _, l := range holder.links {
+			l.echo = delay
+		}
+	})
+	first := call{method: "TryLock", names: []string{"plot"}, work: idle(w.floor)}
+	second := first
+	w.shape(&first, &second)
+	first.atLeast = 2 * w.floor
+	w.launch(holder, first)
+	time.Sleep(delay)
+	holder.crash()
+
+	time.Sleep(d.between(w.floor, 2*w.floor))
+	rival := w.spawn(w.floor, asActor)
+	defer rival.crash()
+	w.launch(rival, second)
+	time.Sleep(w.floor / 5)
 }

@@ -13,7 +13,7 @@ func (w *world) storm() {
 	for step := range steps {
 		time.Sleep(d.upTo(w.floor / 2))
 		if step == plotAt {
-			pick(d, w.ambush, w.ambush, w.straddle)()
+			pick(d, w.ambush, w.ambush, w.ambush, w.ambush, w.straddle, w.straddle, w.echo)()
 		} else {
 			pick(d, faults...)()
 		}
