@@ -41,7 +41,7 @@ func runBriefly(t *testing.T, args ...string) (run *result.Run, stdout, dir stri
 
 func TestEveryContestantRunsAndIsReported(t *testing.T) {
 	t.Parallel()
-	run, stdout, dir := runBriefly(t, "-w", "distinct-1,hot")
+	run, stdout, dir := runBriefly(t, "-w", workload.Distinct1)
 
 	markdown, err := os.ReadFile(filepath.Join(dir, "results.md"))
 	require.NoError(t, err)
@@ -53,7 +53,7 @@ func TestEveryContestantRunsAndIsReported(t *testing.T) {
 	for _, s := range run.Samples {
 		assert.Zero(t, s.Values[result.Doubles], "%s in %s", s.Contestant, s.Workload)
 	}
-	chart, err := os.ReadFile(filepath.Join(dir, "hot.png"))
+	chart, err := os.ReadFile(filepath.Join(dir, "throughput.png"))
 	require.NoError(t, err)
 	_, err = png.Decode(bytes.NewReader(chart))
 	assert.NoError(t, err)
@@ -72,13 +72,14 @@ func TestNamedServersKeepTheirDataAndGetNoFaults(t *testing.T) {
 	runID := server.Info("run_id")
 
 	run, _, _ := runBriefly(t, "--single", "redis://"+server.Addr(), "-c", contestant.Single, "--hold=50ms",
-		"-w", "delay,list,held-5000,fault-*")
+		"-w", "delay,hot,list,held-5000,fault-*")
 
 	var ran []string
 	for _, s := range run.Samples {
 		ran = append(ran, s.Workload)
+		assert.Zero(t, s.Values[result.Doubles], s.Workload)
 	}
-	assert.Equal(t, []string{workload.Delay, workload.List, workload.Held5000}, ran)
+	assert.Equal(t, []string{workload.Delay, workload.Hot, workload.List, workload.Held5000}, ran)
 	assert.Equal(t, []string{"theirs"}, server.Client().Keys(t.Context(), "*").Val())
 	assert.Equal(t, runID, server.Info("run_id"))
 }
