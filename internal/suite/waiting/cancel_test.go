@@ -47,7 +47,7 @@ func TestWaiterCancelledAsItIsGrantedGivesTheLockBack(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
 		link := testrig.NewLink(t)
 		locks := warm(t, coldLocker(t, d.Mode(link), redlock.WithLease(time.Hour)))
-		link.HoldReplies()
+		link.Carrying(name).HoldReplies()
 		waiter := waittest.Wait(t, locks, name)
 		for _, voter := range d.Voters(name) {
 			waittest.Await(t, "the voter has granted", voter.Exists)

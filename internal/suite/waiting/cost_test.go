@@ -195,7 +195,7 @@ func TestQueuesSubscriptionsAndConnectionsReturnToIdle(t *testing.T) {
 			require.NoError(t, err)
 			return n
 		}
-		owner, rival := warm(t, d.Locker()), warm(t, d.Locker())
+		owner, rival := warm(t, d.Locker(patient)), warm(t, d.Locker(patient))
 		idle, voters := sum(d, connections), int64(len(d.Voters(name)))
 
 		var holders []*redlock.Lock

@@ -61,7 +61,8 @@ func call(lockers []*redlock.Locker, _ []string) error {
 // time of a test, so each of its locks needs every voter.
 func coldLocker(t *testing.T, mode redlock.Mode, options ...redlock.Option) *redlock.Locker {
 	t.Helper()
-	return locktest.New(t, node.WithFloor(mode, time.Hour), options...)
+	grace := redlock.WithGrace(locktest.Lease / 10) // Close waits it out, and some leases are long
+	return locktest.New(t, node.WithFloor(mode, time.Hour), append(options, grace)...)
 }
 
 // warm returns the locker once it has connections, and knows the servers' time well.

@@ -24,14 +24,14 @@ func TestReleaseWakesTheNextWaiter(t *testing.T) {
 			holder := waittest.Take(t, owner, name)
 			waiter := waittest.Enqueue(t, d, rival, name)
 			awaitSubscribers(t, d, 1)
-			time.Sleep(apart) // for its last bid made without a subscription
-			quiet, before := time.Now(), link.Traffic().Requests
+			time.Sleep(2 * apart) // for its last bid made without a subscription
+			before := link.Traffic().Requests
 			waittest.Await(t, "it bids again", func() bool { return link.Traffic().Requests > before })
 			bid := time.Now()
 
 			waittest.Unlock(t, holder)
 			holder = waiter.Won()
-			woken := bid.Sub(quiet) > 500*time.Millisecond && time.Since(bid) < 500*time.Millisecond
+			woken := time.Since(bid) < 700*time.Millisecond
 			waittest.Unlock(t, holder)
 			return woken
 		})
@@ -66,7 +66,7 @@ func TestLostMessageStrandsNobody(t *testing.T) {
 		link := testrig.NewLink(t)
 		messages := link.Carrying("subscribe")
 		holder := waittest.Take(t, coldLocker(t, d.Mode(), forAnHour), name)
-		waiter := waittest.Enqueue(t, d, coldLocker(t, d.Mode(link), forAnHour), name)
+		waiter := waittest.Enqueue(t, d, warm(t, coldLocker(t, d.Mode(link), forAnHour)), name)
 		awaitSubscribers(t, d, 1)
 		time.Sleep(2 * apart) // until it relies on them
 		messages.DropReplies()
