@@ -143,10 +143,10 @@ func (l *Locker) surveyError(ctx context.Context, name string, tally quorum.Tall
 }
 
 func serverState(tally quorum.Tally, i int) ServerState {
-	switch vote := tally.Votes[i]; {
-	case vote.Answer == quorum.Silent:
+	switch vote := tally.Votes[i]; vote.Answer {
+	case quorum.Silent:
 		return ServerState{Addr: vote.Server, State: node.Unreachable, Reason: errNoAnswer.Error()}
-	case vote.Answer == quorum.Failed:
+	case quorum.Failed:
 		return ServerState{Addr: vote.Server, State: node.Unreachable, Reason: vote.Err.Error()}
 	default:
 		standing := tally.Standing(i)
