@@ -22,7 +22,7 @@ func (r *run) round() {
 	voters := r.servers.voters(name)
 	target, spared := voters[roles[0]], voters[roles[2]]
 
-	// The veteran sleeps through the fault, and wakes with an old view of the servers.
+	// The veteran sleeps until the blow, so that its view of the servers is old.
 	victim, veteran := r.victim, r.veteran
 	veteran.Freeze()
 	b := f.prepare(scene{target.Server, name, r.Lease, r.random})
@@ -37,14 +37,15 @@ func (r *run) round() {
 
 	rivalry := claim
 	rivalry.For = r.Lease / 20
-	if shape == history.Shared {
+	// A reader would be no rival, and HoldAtLeast's second round would hide a wrong win.
+	if shape == history.Shared || shape == history.HoldAtLeast {
 		rivalry.Shape = history.Lock
 	}
 	veteran.take(rivalry)
+	veteran.Thaw()
 	r.log("%s on %s, under %s's %s of %q", f.name, target, victim.name, shape, name)
 	b.strike()
 	r.report.Rounds = append(r.report.Rounds, Round{f.name, victim.holds(held)})
-	veteran.Thaw()
 	newcomer := r.crew.hire("newcomer")
 	newcomer.take(rivalry)
 

@@ -31,7 +31,7 @@ func main() {
 	flag.StringVar(&config.Mode, "mode", "cluster", "masters or cluster")
 	flag.DurationVar(&config.Duration, "duration", time.Minute, "how long to inject faults")
 	flag.Uint64Var(&config.Seed, "seed", uint64(rand.Uint32()), "fixes the faults and their order")
-	flag.DurationVar(&config.Lease, "lease", 4*time.Second, "the lease; a restarted cluster master is down for 2s of it")
+	flag.DurationVar(&config.Lease, "lease", 5*time.Second, "the lease; a restarted cluster master is down for 2s of it")
 	flag.Func("faults", "comma-separated server faults to inject (default all)", func(list string) error {
 		config.Faults = strings.Split(list, ",")
 		return nil
