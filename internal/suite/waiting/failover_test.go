@@ -45,7 +45,7 @@ func throughFault(t *testing.T, mode func(...*testrig.Link) redlock.Mode, voters
 		})
 	}
 	for _, voter := range voters {
-		waittest.Await(t, "all are queued", func() bool { return len(waittest.Tickets(voter)) == waiters })
+		waittest.Await(t, "all are queued", func() bool { return len(waittest.Tickets(voter))+int(served.Load()) >= waiters })
 	}
 
 	began, before := time.Now(), link.Traffic()
