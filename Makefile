@@ -10,11 +10,12 @@ GOLANGCI := $(TOOLS)/golangci-lint-$(GOLANGCI_VERSION)/golangci-lint
 
 DURATION ?= 1m
 MODE ?= cluster
+SEEDS ?= 2000
 
 # Begins a recipe line that needs a Redis, and gets one if there is none.
 WITH_REDIS = REDIS_SERVER="$$(scripts/find-redis.sh)" && export REDIS_SERVER &&
 
-.PHONY: help test test-on lint lint-tools demo chaos
+.PHONY: help test sim test-on lint lint-tools demo chaos mutants
 
 help: ## List the targets
 	@grep -h '^[a-z-]*:.*## ' $(MAKEFILE_LIST) | sed 's/:.*## /|/' | awk -F'|' '{printf "%-12s %s\n", $$1, $$2}'
@@ -23,6 +24,11 @@ test: ## Run all tests on real servers, with the race detector
 	@$(WITH_REDIS) "$$REDIS_SERVER" --version && for module in $(MODULES); do \
 		go -C $$module test -race -timeout 12m $(TESTFLAGS) $(PACKAGES) || exit; \
 	done
+	@$(MAKE) --no-print-directory sim
+
+# The race detector would make this far slower, so it gets only a few seeds, above.
+sim: ## Simulate faults on virtual time: SEEDS=2000
+	go test ./internal/sim -run TestEveryPromiseHolds -seeds $(SEEDS)
 
 test-on: ## Run them on a Debian build: SERVER=redis7, redis8, valkey or valkey-backports
 	@server="$$(scripts/fetch-server.sh "$$SERVER")" && $(MAKE) test REDIS_SERVER="$$server"
@@ -43,5 +49,8 @@ demo: ## Show a counter going wrong without the lock, and exact with it
 
 chaos: ## Inject random faults and check the history: DURATION=1m MODE=cluster
 	@$(WITH_REDIS) go run ./internal/chaos/cmd -duration $(DURATION) -mode $(MODE) $(ARGS)
+
+mutants: ## Take out each defence in turn, and see tests fail: ARGS="-run token"
+	@$(WITH_REDIS) go run ./internal/mutants $(ARGS)
 
 -include bench/bench.mk
