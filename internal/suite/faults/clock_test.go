@@ -58,7 +58,8 @@ func TestServerIsTrustedAgainALeaseAfterItsClockStepsBack(t *testing.T) {
 	s.step(0, time.Hour)
 	s.touch(s.locker(s.without()))
 	s.step(0, -time.Hour)
-	require.NoError(t, s.lock(s.locker(s.without(2))).Unlock(t.Context()))
+	_, err := s.locker(s.without(2)).Lock(t.Context(), name, redlock.WaitAtMost(4*s.lease))
+	require.NoError(t, err)
 }
 
 func TestTokensRiseWhenEveryClockStepsBack(t *testing.T) {
@@ -75,9 +76,7 @@ func TestTokensRiseWhenEveryClockStepsBack(t *testing.T) {
 				s.awaitCopies(0)
 			}
 			require.NoError(t, locks.Close())
-			for i := range s.voters {
-				s.step(i, -time.Hour)
-			}
+			s.stepAll(-time.Hour)
 		}
 	}, testrig.SteppableClock())
 }
@@ -132,13 +131,16 @@ func TestFastServerClockShortensValidity(t *testing.T) {
 
 func TestRaisedTokenNeedsAMajority(t *testing.T) {
 	s := in(t, locktest.Masters, testrig.SteppableClock())
-	s.touch(s.locker(s.without()))
-	// Now the marks are ahead of the clocks, so every token must be raised.
-	for i := range s.voters {
-		s.step(i, -time.Hour)
-	}
+	// This leaves the marks ahead of the clocks, so that every token must be raised.
+	s.stepAll(time.Hour)
+	first := s.locker(s.without())
+	s.touch(first)
+	require.NoError(t, first.Close())
+	s.stepAll(-time.Hour)
+
 	link := s.without()
 	link.To(s.server(1).Addr(), s.server(2).Addr()).Carrying("raise").DropRequests()
 	_, err := s.locker(link).TryLock(t.Context(), name)
 	require.ErrorIs(t, err, redlock.ErrNoQuorum)
+	require.ErrorContains(t, err, "timeout")
 }

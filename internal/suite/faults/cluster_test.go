@@ -4,6 +4,7 @@ package faults
 
 import (
 	"context"
+	"regexp"
 	"testing"
 	"time"
 
@@ -51,39 +52,57 @@ func TestFailoverOfSinglesSlotGivesNoSecondHolder(t *testing.T) {
 	s.succeeds(holder, rival)
 }
 
-func TestFrozenMasterThatWakesGivesNoSecondHolder(t *testing.T) {
-	s := in(t, locktest.Cluster, testrig.NodeTimeout(patience))
+// wakeDeposed freezes the first voter's master, lets a holder win on its replica,
+// and wakes it. It returns a rival that still has the old slot map.
+//
+// A woken master grants until the news reaches it, within milliseconds. One that
+// has forgotten the bearers of the news stays in that state.
+func (s *scene) wakeDeposed(forget ...*testrig.Server) (holder *redlock.Lock, rival *redlock.Locker) {
 	old := s.server(0)
 	replica := s.Cluster.AddReplica(old)
-	staleMap, err := old.Client().ClusterSlots(t.Context()).Result()
-	require.NoError(t, err)
+	staleMap, err := old.Client().ClusterSlots(s.t.Context()).Result() //nolint:staticcheck // the option below takes its result
+	require.NoError(s.t, err)
 	first := s.locker(s.without())
 	s.touch(first)
-	require.NoError(t, first.Close())
+	require.NoError(s.t, first.Close())
 	old.StopReplication()
-
-	// A woken master grants until its peers' news reaches it, within milliseconds.
-	// One that does not know them stays in that state.
-	for _, peer := range []*testrig.Server{s.server(1), s.server(2)} {
-		old.Do("CLUSTER", "FORGET", peer.Do("CLUSTER", "MYID").Val())
+	for _, node := range append(forget, replica) {
+		old.Do("CLUSTER", "FORGET", node.Do("CLUSTER", "MYID").Val())
 	}
-	old.Do("CLUSTER", "FORGET", replica.Do("CLUSTER", "MYID").Val())
 	old.Freeze()
 	s.promote(old, replica)
 	s.age()
-	holder := s.holdBarely()
+	holder = s.holdBarely()
 	old.Thaw()
 
 	stale := redis.NewClusterClient(&redis.ClusterOptions{
 		Dialer:       s.without(1).Dial,
 		ClusterSlots: func(context.Context) ([]redis.ClusterSlot, error) { return staleMap, nil },
 	})
-	t.Cleanup(func() { _ = stale.Close() })
-	rival := s.lockerOn(redlock.Cluster(stale))
+	s.t.Cleanup(func() { _ = stale.Close() })
+	return holder, s.lockerOn(redlock.Cluster(stale))
+}
+
+func TestFrozenMasterThatWakesGivesNoSecondHolder(t *testing.T) {
+	s := in(t, locktest.Cluster, testrig.NodeTimeout(patience))
+	old := s.server(0)
+	holder, rival := s.wakeDeposed(s.server(1), s.server(2))
 	require.ErrorContains(t, s.refuses(holder, rival), old.Addr()+": unproven: its cluster epoch is behind")
 	require.NoError(t, rival.Close())
 	old.Kill()
 	s.succeeds(holder, s.locker(s.without()))
+}
+
+// Any peer tells it the epoch, a round trip before one tells it of its slots.
+func TestWokenMasterThatKnowsOnlyTheNewEpochGivesNoSecondHolder(t *testing.T) {
+	s := in(t, locktest.Cluster, testrig.NodeTimeout(patience))
+	old := s.server(0)
+	holder, rival := s.wakeDeposed()
+	epoch := func(server *testrig.Server) string {
+		return regexp.MustCompile(`cluster_current_epoch:\d+`).FindString(server.Do("CLUSTER", "INFO").String())
+	}
+	require.Eventually(t, func() bool { return epoch(old) == epoch(s.server(2)) }, patience, poll)
+	require.ErrorContains(t, s.refuses(holder, rival), old.Addr()+": unproven")
 }
 
 func TestMigrationDoesNotPassALossOffAsTrusted(t *testing.T) {

@@ -39,6 +39,12 @@ func (s *scene) step(voter int, by time.Duration) {
 	s.voters[voter].Exists()
 }
 
+func (s *scene) stepAll(by time.Duration) {
+	for i := range s.voters {
+		s.step(i, by)
+	}
+}
+
 // evict fills a voter's memory, as a cache's users would, until the lock is gone.
 func (s *scene) evict(voter int, policy string) {
 	s.t.Helper()

@@ -76,3 +76,20 @@ func TestLongLeaseEndsBeforeItsErasedAnnouncementsMatter(t *testing.T) {
 	s.restart(0)
 	s.succeeds(holder, rival)
 }
+
+func TestWitnessRemembersTheLongLeaseThatARestartErased(t *testing.T) {
+	s := in(t, locktest.Single)
+	s.lease = locktest.Lease
+	link := s.without()
+	locks := s.locker(link, redlock.WithLease(longLease))
+	s.touch(locks)
+	witness := s.locker(s.without())
+	s.touch(witness)
+	holder := s.lock(locks)
+	link.Refuse()
+	s.restart(0)
+
+	require.ErrorContains(t, s.refuses(holder, witness), "quarantined")
+	// This one has only the record to go by.
+	s.succeeds(holder, s.locker(s.without()))
+}

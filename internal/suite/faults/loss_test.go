@@ -146,27 +146,31 @@ func TestWitnessedLossOfEveryVoterGivesNoSecondHolder(t *testing.T) {
 		{"flush", func(s *scene, i int) { s.flush(i) }, []locktest.Kind{locktest.Single, locktest.Masters, locktest.Cluster}},
 		{"step", func(s *scene, i int) { s.step(i, time.Hour) }, []locktest.Kind{locktest.Single, locktest.Masters}},
 	} {
-		for _, kind := range loss.kinds {
-			t.Run(loss.name+"/"+string(kind), func(t *testing.T) {
-				s := in(t, kind, testrig.SteppableClock())
-				witness := s.locker(s.without())
-				s.touch(witness)
-				link := s.without()
-				holder := s.lock(s.locker(link))
-				link.Refuse()
-				for i := range s.voters {
-					loss.inject(s, i)
-				}
-
-				require.ErrorContains(t, s.refuses(holder, witness), "quarantined")
-				require.NoError(t, witness.Close())
-				// This one saw nothing, and has only the servers' records to go by.
-				rival := s.locker(s.without())
-				require.Regexp(t, recorded, s.refuses(holder, rival).Error())
-				s.succeeds(holder, rival)
-			})
-		}
+		t.Run(loss.name, func(t *testing.T) {
+			t.Parallel()
+			for _, kind := range loss.kinds {
+				t.Run(string(kind), func(t *testing.T) { in(t, kind, testrig.SteppableClock()).survivesWitnessed(loss.inject) })
+			}
+		})
 	}
+}
+
+func (s *scene) survivesWitnessed(lose func(s *scene, voter int)) {
+	witness := s.locker(s.without())
+	s.touch(witness)
+	link := s.without()
+	holder := s.lock(s.locker(link))
+	link.Refuse()
+	for i := range s.voters {
+		lose(s, i)
+	}
+
+	require.ErrorContains(s.t, s.refuses(holder, witness), "quarantined")
+	require.NoError(s.t, witness.Close())
+	// This one saw nothing, and has only the servers' records to go by.
+	rival := s.locker(s.without())
+	require.Regexp(s.t, recorded, s.refuses(holder, rival).Error())
+	s.succeeds(holder, rival)
 }
 
 func TestPartitionedHolderIsToldBeforeARivalWins(t *testing.T) {

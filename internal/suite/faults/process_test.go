@@ -131,9 +131,10 @@ func TestStoppedHolderFindsTheLockLostAndItsTokenRefused(t *testing.T) {
 		next := s.lock(s.locker(s.without()))
 		require.NoError(t, resource.WithToken(next.Token()).Do(t.Context(), "SET", "balance", 2).Err())
 
-		holder.Send("held") // the first thing that it does on waking
+		s.server(0).Freeze() // so that it cannot learn of the loss from the voters
 		holder.Thaw()
-		require.Equal(t, "false", holder.Line())
+		require.Equal(t, "false", holder.ask("held"))
+		s.server(0).Thaw()
 		require.ErrorIs(t, resource.WithToken(stale).Do(t.Context(), "SET", "balance", 1).Err(), fence.ErrStale)
 		require.Equal(t, "lost", holder.ask("unlock"))
 		require.Equal(t, "held by another", holder.ask("try"))

@@ -37,6 +37,7 @@ func TestRenewalFillsTheVotersThatLackTheLock(t *testing.T) {
 	s.age()
 	link := s.without(2)
 	holder := s.lock(s.locker(link))
+	time.Sleep(s.lease / 2) // until the bid itself has been given up
 	require.Equal(t, 2, s.copies())
 	link.Heal()
 	require.Eventually(t, func() bool { return s.copies() == 3 }, 3*s.lease, poll)
