@@ -63,6 +63,14 @@ func inChild(role func(locks *redlock.Locker, arg string) error) func([]string) 
 	}
 }
 
+// connected returns a locker that has its connections, for calls that give up soon.
+func connected(t *testing.T, d *locktest.Deployment) *redlock.Locker {
+	t.Helper()
+	locks := d.Locker()
+	require.NoError(t, locks.Do(t.Context(), "warm-up", func(context.Context) error { return nil }))
+	return locks
+}
+
 const workersPerLocker, incrementsPerWorker = 4, 10
 
 // count does read-modify-write on a counter, and lists each holder's token.
@@ -153,7 +161,7 @@ func TestNoHolderFindsAListBetweenPushAndTrim(t *testing.T) {
 
 func TestADuplicateOrderIsTurnedAway(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
-		ctx, first, second := t.Context(), d.Locker(), d.Locker()
+		ctx, first, second := t.Context(), connected(t, d), connected(t, d)
 		order, err := first.TryLock(ctx, "order:42")
 		require.NoError(t, err)
 
@@ -193,7 +201,7 @@ func TestAKilledHolderIsSucceededWithinAboutALease(t *testing.T) {
 
 func TestALateUnlockNeverFreesTheNextHoldersLock(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
-		ctx, link := t.Context(), testrig.NewLink(t)
+		ctx, link, rival := t.Context(), testrig.NewLink(t), connected(t, d)
 		first, err := d.LockerVia(link).Lock(ctx, "job")
 		require.NoError(t, err)
 
@@ -203,7 +211,7 @@ func TestALateUnlockNeverFreesTheNextHoldersLock(t *testing.T) {
 		require.NoError(t, err)
 		link.Heal() // the release arrives now
 
-		_, err = d.Locker().Lock(ctx, "job", redlock.WaitAtMost(locktest.Lease/2))
+		_, err = rival.Lock(ctx, "job", redlock.WaitAtMost(locktest.Lease/2))
 		require.ErrorIs(t, err, redlock.ErrHeld)
 		require.NoError(t, next.Unlock(ctx))
 	})
