@@ -27,7 +27,7 @@ type contender struct {
 // A setback is an attempt that did not win.
 type setback struct {
 	cause  quorum.Cause
-	reason error // ErrHeld itself, or an ErrNoQuorum with the name
+	reason error // ErrHeld itself, or an error with the name
 	tally  quorum.Tally
 	took   time.Duration
 	cut    bool // the caller gave up before the attempt was decided
@@ -57,16 +57,19 @@ func (c *contender) attempt(ctx context.Context) (*hold, setback) {
 
 	release := request
 	release.Verb, release.TTL = quorum.Release, 0
-	if s.reason == nil {
+	switch {
+	case s.reason == nil:
 		s.reason = ErrHeld
-	} else {
+	case s.cause == quorum.Hopeless && errors.Is(s.reason, quorum.ErrMisused):
+		s.reason, release.Place = about(errMisused, c.name, s.reason), 0
+	default:
 		// A waiter that cannot win must not stand in the way of one that can.
 		s.reason, release.Place = about(ErrNoQuorum, c.name, s.reason), 0
 	}
 	s.cut = outcome != quorum.Lost && c.over(ctx)
 	s.took = c.config.Now().Mono.Sub(sent.Mono)
 	c.queued = release.Place > 0
-	h.undo(release)
+	h.undo(release, nil)
 	return nil, s
 }
 

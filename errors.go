@@ -19,6 +19,8 @@ var (
 	ErrClosed = errors.New("redlock: locker closed")
 )
 
+var errMisused = errors.New("redlock: cannot lock")
+
 // about returns kind with the lock's name and, if there is one, the detail.
 func about(kind error, name string, detail error) error {
 	if detail == nil {

@@ -27,6 +27,7 @@ type hold struct {
 	// taken before any round's mutex, and mu after.
 	sending  sync.Mutex
 	renewals []*quorum.Round // those that may still write
+	keeping  *quorum.Round   // of HoldAtLeast
 	released *quorum.Round
 
 	mu        sync.Mutex
@@ -178,12 +179,11 @@ func (h *hold) end(cause error) bool {
 	h.mu.Unlock()
 
 	if errors.Is(cause, errUnlocked) {
-		cause = nil
-	} else {
-		h.first.cancel(cause)
-		for follower := range followers {
-			follower.lose(cause)
-		}
+		return true // the release may yet find it lost
+	}
+	h.first.cancel(cause)
+	for follower := range followers {
+		follower.lose(cause)
 	}
 	if h.done != nil {
 		h.done(cause)

@@ -66,7 +66,8 @@ type Hooks struct {
 	// or else with an error that matches ErrLost or ErrClosed.
 	Hold func(ctx context.Context, name string, token int64) (_ context.Context, done func(error))
 	// Server is called when a server becomes "trusted", "unproven",
-	// "quarantined" or "unreachable", and with "" when it is no longer a master.
+	// "quarantined" or "unreachable", and with "" when it is no longer a master
+	// or the Locker closes.
 	Server func(addr, state string)
 }
 

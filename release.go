@@ -13,7 +13,10 @@ const unlockPatience = 200 * time.Millisecond
 
 // release starts to free the name. Only the first call counts.
 func (h *hold) release() {
-	h.end(errUnlocked)
+	var report func(quorum.Outcome, quorum.Tally)
+	if h.end(errUnlocked) && h.done != nil {
+		report = func(outcome quorum.Outcome, tally quorum.Tally) { h.done(h.foundLost(outcome, tally)) }
+	}
 	h.timer.Stop()
 	request := h.request
 	request.Verb, request.TTL, request.Place = quorum.Release, 0, 0
@@ -22,18 +25,21 @@ func (h *hold) release() {
 		request.TTL = withAllowance(h.kept.Mono.Sub(h.locker.config.Now().Mono))
 	}
 	h.mu.Unlock()
-	h.undo(request)
+	h.undo(request, report)
 	h.locker.forget(h)
 }
 
-func (h *hold) undo(release quorum.Request) {
+func (h *hold) undo(release quorum.Request, report func(quorum.Outcome, quorum.Tally)) {
 	h.sending.Lock()
 	defer h.sending.Unlock()
 	if h.released == nil {
+		if h.keeping != nil {
+			h.renewals = append(h.renewals, h.keeping)
+		}
 		for _, renewal := range h.renewals {
 			renewal.Abandon()
 		}
-		h.released = h.acquisition.Undo(release, len(h.renewals) > 0)
+		h.released = h.acquisition.Undo(release, len(h.renewals) > 0, report)
 	}
 }
 
@@ -44,15 +50,23 @@ func (h *hold) awaitRelease(ctx context.Context) error {
 	if outcome == quorum.Pending && ctx.Err() != nil {
 		outcome, tally = h.released.Wait(context.WithoutCancel(ctx), quorum.Limits{Timeout: unlockPatience})
 	}
-	switch {
-	case outcome == quorum.Won && tally.Count(quorum.Revoked) == 0:
-		return nil
-	case outcome == quorum.Won || outcome == quorum.Gone:
+	switch lost := h.foundLost(outcome, tally); {
+	case lost != nil:
 		l.logLoss(name, tally.Err())
-		return about(ErrLost, name, tally.Err())
+		return lost
+	case outcome == quorum.Won:
+		return nil
 	case l.isClosed():
 		return ErrClosed
 	default:
 		return withContext(ctx, about(ErrNoQuorum, name, tally.Err()))
 	}
+}
+
+// foundLost returns an ErrLost if the release found the lock forgotten or revoked.
+func (h *hold) foundLost(outcome quorum.Outcome, tally quorum.Tally) error {
+	if outcome != quorum.Gone && tally.Count(quorum.Revoked) == 0 {
+		return nil
+	}
+	return about(ErrLost, h.request.Name, tally.Err())
 }

@@ -2,7 +2,7 @@ package redlock
 
 import (
 	"context"
-	"errors"
+	"fmt"
 	"time"
 
 	"github.com/redlock/redlock/clock"
@@ -113,7 +113,7 @@ func (h *hold) keepFor(ctx context.Context, d time.Duration) error {
 	l := h.locker
 	h.sending.Lock()
 	round := l.config.Rules.Start(h.voters, h.renewal(withAllowance(d)))
-	h.renewals = append(h.renewals, round)
+	h.keeping = round
 	h.sending.Unlock()
 
 	outcome, tally := round.Wait(ctx, quorum.Limits{Stop: l.closing, Timeout: l.roundTimeout()})
@@ -121,7 +121,7 @@ func (h *hold) keepFor(ctx context.Context, d time.Duration) error {
 	case l.isClosed():
 		return ErrClosed
 	case outcome != quorum.Won:
-		return withContext(ctx, about(ErrNoQuorum, h.request.Name, errors.Join(errors.New("HoldAtLeast was not recorded"), tally.Err())))
+		return withContext(ctx, about(ErrNoQuorum, h.request.Name, fmt.Errorf("HoldAtLeast was not recorded: %w", tally.Err())))
 	}
 	return nil
 }

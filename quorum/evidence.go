@@ -67,6 +67,7 @@ type Witness struct {
 	tracker clock.Tracker
 	lost    time.Time
 	loss    string
+	lease   time.Duration // the longest announced before that loss
 	evicted time.Time
 }
 
@@ -87,6 +88,7 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 		w.evicted = s.Server
 	}
 
+	before := w.lost
 	switch {
 	case step > 0:
 		w.lost, w.loss = s.Server, "its clock stepped forward by "+step.Round(time.Millisecond).String()
@@ -99,6 +101,12 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 	case step < 0 && !w.lost.IsZero():
 		w.lost = w.lost.Add(step)
 	}
+	if s.Server.Sub(before) >= w.lease {
+		w.lease = 0
+	}
+	if !w.lost.Equal(before) {
+		w.lease = max(w.lease, w.last.Lease)
+	}
 	w.seen = s.Sent
 	if recorded || replaced || w.last.Run == "" && w.last.Born.IsZero() {
 		w.last = r
@@ -106,7 +114,7 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 
 	e := &Evidence{
 		Run: r.Run, SinceLoss: Forever, Uptime: s.Server.Sub(r.Started),
-		Lease: r.Lease, Epoch: r.Epoch, Blind: r.Blind, Recorded: recorded,
+		Lease: max(r.Lease, w.lease), Epoch: r.Epoch, Blind: r.Blind, Recorded: recorded,
 		Evicting: recorded && (r.Evicted.Compare(r.Steady) >= 0 || w.evicted.Compare(r.Steady) >= 0),
 		At:       s.Sent, Clock: w.tracker.Offset(), Rate: w.tracker.Rate(),
 	}
@@ -130,3 +138,7 @@ func (w *Witness) Testimony() time.Time {
 	}
 	return time.Time{}
 }
+
+// ErasedLease returns the longest lease that the witnessed loss may have erased
+// the announcement of. It belongs in the record with the testimony.
+func (w *Witness) ErasedLease() time.Duration { return w.lease }

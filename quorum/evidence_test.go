@@ -53,6 +53,19 @@ func TestWitnessedLossQuarantinesForALease(t *testing.T) {
 	}
 }
 
+func TestWitnessRemembersALeaseThatTheLossErased(t *testing.T) {
+	w := newWatched(t)
+	w.report.Lease = time.Minute
+	w.after(0)
+	w.loseRecord()
+	w.report.Lease = 0
+	w.after(0)
+	w.after(time.Minute - time.Second)
+	assert.Equal(t, time.Minute, w.ErasedLease())
+	w.after(time.Second)
+	assert.Zero(t, w.ErasedLease())
+}
+
 func TestAnotherClientsTestimonyQuarantines(t *testing.T) {
 	w := newWatched(t)
 	w.report.Lost = w.now

@@ -16,14 +16,16 @@ type Call struct {
 	// voter may have the key.
 	Owed bool
 
-	round *Round
-	voter int
-	state atomic.Uint32
+	round    *Round
+	voter    int
+	state    atomic.Uint32
+	answered bool // guarded by round.mu
 }
 
 const (
 	callSent = 1 << iota
 	callWithdrawn
+	callRefused
 )
 
 // Send reports whether the call is still wanted. A voter calls it each time it
@@ -36,7 +38,7 @@ func (c *Call) Send() bool {
 func (c *Call) Withdrawn() bool { return c.state.Load()&callWithdrawn != 0 }
 
 // Answer gives the round the voter's vote. Only the first answer counts.
-func (c *Call) Answer(v Vote) { c.round.record(c, v) }
+func (c *Call) Answer(v Vote) { c.round.record(c, &v) }
 
 var errNeverAsked = errors.New("not asked, since it cannot have the lock")
 
@@ -49,7 +51,8 @@ type Round struct {
 
 	mu        sync.Mutex
 	tally     Tally
-	calls     []*Call // the latest to each voter
+	calls     []Call
+	fills     []*Call
 	outcome   Outcome
 	abandoned bool
 }
@@ -70,15 +73,13 @@ func (r Rules) start(voters []Voter, request Request, report func(Outcome, Tally
 	round := &Round{
 		request: request, voters: voters, report: report, changed: make(chan struct{}, 1),
 		tally: Tally{Rules: r, Votes: make([]Vote, len(voters))},
-		calls: make([]*Call, len(voters)),
+		calls: make([]Call, len(voters)),
 	}
-	calls := make([]Call, len(voters))
 	round.mu.Lock()
 	defer round.mu.Unlock()
-	for i := range calls {
-		call := &calls[i]
+	for i := range round.calls {
+		call := &round.calls[i]
 		call.Request, call.round, call.voter = &round.request, round, i
-		round.calls[i] = call
 		if needed(call) {
 			round.ask(call)
 		} else {
@@ -91,24 +92,31 @@ func (r Rules) start(voters []Voter, request Request, report func(Outcome, Tally
 
 func (r *Round) ask(c *Call) {
 	voter := r.voters[c.voter]
-	r.calls[c.voter], r.tally.Votes[c.voter] = c, Vote{Server: voter.Server()}
+	r.tally.Votes[c.voter] = Vote{Server: voter.Server()}
 	if err := voter.Ask(c); err != nil {
 		r.tally.Votes[c.voter] = Vote{Answer: Failed, Server: voter.Server(), Err: err}
 	}
 }
 
-func (r *Round) record(c *Call, v Vote) {
+func (r *Round) record(c *Call, v *Vote) {
+	if v.Answer == Refused {
+		c.state.Or(callRefused)
+	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if r.calls[c.voter] != c || r.tally.Votes[c.voter].Answer != Silent {
+	if c.answered || r.final() {
 		return
 	}
-	r.tally.Votes[c.voter] = v
+	c.answered, r.tally.Votes[c.voter] = true, *v
 	if r.request.Verb == Renew && !r.abandoned {
 		r.refill()
 	}
 	r.decide()
 }
+
+// final is whether the votes will change no more. A renewal stays open after it
+// is won, to fill a slow voter or to meet its tombstone.
+func (r *Round) final() bool { return r.outcome != Pending && r.request.Verb != Renew }
 
 // refill puts the key back where it is missing, once another voter has shown
 // that the lock is alive. Otherwise rolling restarts would wear it away.
@@ -117,19 +125,16 @@ func (r *Round) refill() {
 		return
 	}
 	for i := range r.calls {
-		if r.tally.Votes[i].Answer == Missing && r.calls[i].Verb == Renew {
+		if r.tally.Votes[i].Answer == Missing {
 			fill := r.request
 			fill.Verb = Fill
-			r.ask(&Call{Request: &fill, round: r, voter: i})
+			r.fills = append(r.fills, &Call{Request: &fill, round: r, voter: i})
+			r.ask(r.fills[len(r.fills)-1])
 		}
 	}
 }
 
 func (r *Round) decide() {
-	// A renewal stays open after it is won, because a slow voter may bring a tombstone.
-	if r.outcome != Pending && r.request.Verb != Renew {
-		return
-	}
 	outcome := r.judge()
 	if r.outcome != Pending && outcome != Gone || outcome == r.outcome && !r.mayGiveUp() {
 		return
@@ -197,7 +202,10 @@ func (r *Round) Wait(ctx context.Context, limits Limits) (Outcome, Tally) {
 		}
 		r.mu.Lock()
 		if outcome := r.outcome; over || outcome != Pending {
-			tally := Tally{Rules: r.tally.Rules, Votes: slices.Clone(r.tally.Votes)}
+			tally := r.tally
+			if !r.final() {
+				tally.Votes = slices.Clone(tally.Votes)
+			}
 			r.mu.Unlock()
 			return outcome, tally
 		}
@@ -212,21 +220,23 @@ func (r *Round) Abandon() {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.abandoned = true
-	for _, call := range r.calls {
-		call.state.Or(callWithdrawn)
+	for i := range r.calls {
+		r.calls[i].state.Or(callWithdrawn)
+	}
+	for _, fill := range r.fills {
+		fill.state.Or(callWithdrawn)
 	}
 }
 
 // Undo abandons an acquisition and begins its release, also on voters that
 // never answered: their grant may be on its way. With everywhere set, it
-// assumes that later rounds have reached every voter.
-func (r *Round) Undo(release Request, everywhere bool) *Round {
+// assumes that later rounds have reached every voter. report is as for Watch,
+// and may be nil.
+func (r *Round) Undo(release Request, everywhere bool, report func(Outcome, Tally)) *Round {
 	r.Abandon()
-	r.mu.Lock()
-	defer r.mu.Unlock()
-	return r.tally.Rules.start(r.voters, release, nil, func(c *Call) bool {
-		sent := r.calls[c.voter].state.Load()&callSent != 0
-		refused := r.tally.Votes[c.voter].Answer == Refused
+	return r.tally.Rules.start(r.voters, release, report, func(c *Call) bool {
+		state := r.calls[c.voter].state.Load()
+		sent, refused := state&callSent != 0, state&callRefused != 0
 		c.Owed = everywhere || sent && !refused
 		if release.Place > 0 {
 			return !refused // a refusal has kept the waiter's place already

@@ -87,7 +87,7 @@ func TestUndoReleasesWhereverAGrantMayBe(t *testing.T) {
 	answer(all, "a??")
 	require.True(t, all[1].calls[0].Send())
 
-	round.Undo(quorum.Request{Verb: quorum.Release}, false)
+	round.Undo(quorum.Request{Verb: quorum.Release}, false, nil)
 	assert.Len(t, all[0].calls, 1, "it refused")
 	require.Len(t, all[1].calls, 2, "it never answered")
 	assert.True(t, all[1].calls[1].Owed)

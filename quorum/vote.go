@@ -2,6 +2,7 @@ package quorum
 
 import (
 	"errors"
+	"fmt"
 	"time"
 )
 
@@ -74,6 +75,9 @@ var (
 	// ErrRejected means that this voter will keep failing the request, as it
 	// does with a wrong password.
 	ErrRejected = errors.New("rejected")
+	// ErrMisused is an ErrRejected that is about the name, not the server: its
+	// key holds data, or callers disagree on its shape.
+	ErrMisused = fmt.Errorf("%w", ErrRejected)
 	// ErrMisconfigured means that the voter set is unsafe, whatever the other
 	// voters say.
 	ErrMisconfigured = errors.New("misconfigured")
@@ -89,7 +93,8 @@ type Vote struct {
 	Evidence *Evidence
 	// Settled is how long the voter has been on its server.
 	Settled time.Duration
-	// Mark is the highest token that the voter knew before a grant.
+	// Mark is the highest token that the voter knew before a grant. It may be
+	// left out if it is below the proposal.
 	Mark int64
 
 	// Blocker is the owner in the way of a refusal, or Crowd.

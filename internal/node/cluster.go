@@ -1,6 +1,7 @@
 package node
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 
@@ -25,7 +26,7 @@ func Cluster(config *Config, client *redis.ClusterClient) (Fleet, error) {
 	if voters != 3 && voters != 5 {
 		return nil, fmt.Errorf("a Cluster has 3 or 5 voters, not %d", voters)
 	}
-	if err := checkPrefix(config.Prefix); err != nil {
+	if err := checkCluster(config.Prefix, client); err != nil {
 		return nil, err
 	}
 	f := &clusterFleet{newTopology(config, client, voters), map[int][]quorum.Voter{}}
@@ -44,7 +45,7 @@ func ClusterSlot(config *Config, client *redis.ClusterClient) (Fleet, error) {
 	if config.Voters != nil {
 		return nil, errVotersUnused
 	}
-	if err := checkPrefix(config.Prefix); err != nil {
+	if err := checkCluster(config.Prefix, client); err != nil {
 		return nil, err
 	}
 	f := &clusterFleet{topology: newTopology(config, client, 1)}
@@ -52,7 +53,10 @@ func ClusterSlot(config *Config, client *redis.ClusterClient) (Fleet, error) {
 	return f, nil
 }
 
-func checkPrefix(prefix string) error {
+func checkCluster(prefix string, client *redis.ClusterClient) error {
+	if client.Options().ClusterSlots != nil {
+		return errors.New("this cluster client has its own ClusterSlots, so its servers may be no Redis Cluster; for Sentinel, use redis.NewFailoverClient")
+	}
 	if strings.Contains(prefix, "{") {
 		return fmt.Errorf(`the prefix %q has a "{", which would decide the slot of every key`, prefix)
 	}

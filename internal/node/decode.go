@@ -12,7 +12,7 @@ import (
 	"github.com/redlock/redlock/quorum"
 )
 
-// The statuses of prelude.lua.
+// The statuses of status.lua.
 const (
 	statusGranted = iota + 1
 	statusRefused
@@ -23,39 +23,26 @@ const (
 	statusSeat
 )
 
-const (
-	valuesPerReport = 10
-	valuesPerVote   = 3
-)
-
-// splitReply checks a reply's length, so that the decoders can index freely.
-func splitReply(reply []any, p *part) (report, results []any, err error) {
+// checkReply checks a reply's length, so that the decoders can index freely.
+func checkReply(reply []any, p *part) error {
 	want := 1
 	for _, j := range p.jobs {
 		if !j.is(quorum.Probe) {
-			want += valuesPerVote
+			want++
 		}
 	}
-	if len(reply) == want {
-		report, _ = reply[0].([]any)
-		if !p.reported || len(report) == valuesPerReport {
-			return report, reply[1:], nil
-		}
+	if len(reply) != want || as[[]any](reply[0]) != nil && len(as[[]any](reply[0])) != valuesPerReport {
+		return ServerError("the reply is not the lock script's")
 	}
-	return nil, nil, ServerError("the reply is not the lock script's")
+	return nil
 }
 
-func decodeReport(values []any) (report quorum.Report, now time.Time) {
-	run := as[string](values[1])
-	return quorum.Report{
-		Run: run, Blind: run == "",
-		Born: moment(values[2]), Steady: moment(values[3]), Lost: moment(values[4]),
-		Evicted: moment(values[5]), Evictions: as[int64](values[6]), Started: moment(values[7]),
-		Lease: time.Duration(as[int64](values[8])) * time.Microsecond, Epoch: as[int64](values[9]),
-	}, moment(values[0])
-}
-
-func decodeVote(values []any) quorum.Vote {
+func decodeVote(value any) quorum.Vote {
+	if settled, plain := value.(int64); plain {
+		return quorum.Vote{Answer: quorum.Granted, Settled: time.Duration(settled) * time.Millisecond}
+	}
+	var values [3]any
+	copy(values[:], as[[]any](value))
 	number, detail := values[1], values[2]
 	switch as[int64](values[0]) {
 	case statusGranted:
@@ -71,7 +58,7 @@ func decodeVote(values []any) quorum.Vote {
 	case statusRevoked:
 		return quorum.Vote{Answer: quorum.Revoked}
 	case statusRejected:
-		return quorum.Vote{Answer: quorum.Failed, Err: fmt.Errorf("%w: %s", quorum.ErrRejected, as[string](detail))}
+		return quorum.Vote{Answer: quorum.Failed, Err: fmt.Errorf("%w: %s", quorum.ErrMisused, as[string](detail))}
 	default:
 		return quorum.Vote{Answer: quorum.Failed, Err: classify(ServerError(as[string](detail)))}
 	}

@@ -69,13 +69,6 @@ func (d *directory) close() {
 func (d *directory) read(ctx context.Context, preferred []string) ([]cluster.Range, error) {
 	ctx, cancel := context.WithTimeout(ctx, d.timeout)
 	defer cancel()
-	if custom := d.options.ClusterSlots; custom != nil {
-		slots, err := custom(ctx)
-		if err != nil {
-			return nil, classify(serverError(err))
-		}
-		return d.learn(slots, ""), nil
-	}
 
 	type answer struct {
 		addr  string

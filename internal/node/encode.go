@@ -1,6 +1,7 @@
 package node
 
 import (
+	"fmt"
 	"strconv"
 	"time"
 
@@ -20,7 +21,9 @@ type part struct {
 	reported  bool // evidence was asked for
 	record    string
 	witness   int
+	voters    int // the count that it claims, or 0
 	testimony time.Time
+	known     quorum.Report // stands if the reply has none
 }
 
 func (b *batch) reset() {
@@ -54,11 +57,12 @@ func (l *lane) together(a, b job) bool {
 func (l *lane) encodePart(b *batch, jobs []job) {
 	p := part{jobs: jobs, reported: len(jobs) == 0, witness: noSlot}
 	script := Script{Source: batchSource}
-	voters := 0
+	forced := false
 	for _, j := range jobs {
+		forced = forced || j.is(quorum.Force)
 		p.reported = p.reported || !j.is(quorum.Release)
 		if j.is(quorum.Acquire) || j.is(quorum.Renew) {
-			voters = l.voters
+			p.voters = l.voters
 		}
 		if j.alone || l.slotwise {
 			script.Keys = append(script.Keys, l.keys.lock(j.call.Name, j.slot))
@@ -88,19 +92,73 @@ func (l *lane) encodePart(b *batch, jobs []job) {
 	start := len(b.args)
 	b.args = append(b.args, l.header.base, l.listener.channel, setting)
 	if p.reported {
-		testimony := "0"
-		if p.testimony = l.witness(p.witness).Testimony(); !p.testimony.IsZero() {
-			testimony = strconv.FormatInt(p.testimony.UnixMicro(), 10)
-		}
-		b.args = append(b.args, p.record, l.header.floor, l.header.memory, l.header.lease, strconv.Itoa(voters), testimony)
+		p.testimony, p.known = l.witness(p.witness).Testimony(), l.known.Report
+		b.args = append(b.args, l.settings(&p), p.record)
+		b.args = l.known.encode(b.args, &p, l.Now(), forced)
 	} else {
-		b.args = append(b.args, "", "", "", "", "", "")
+		b.args = append(b.args, "")
 	}
-	for _, j := range jobs {
-		b.args = l.encodeJob(b.args, j)
+	for len(jobs) > 0 {
+		n := l.bulkRun(jobs)
+		if n > 0 {
+			b.args = l.encodeBulk(b.args, jobs[:n])
+		} else {
+			b.args, n = l.encodeJob(b.args, jobs[0]), 1
+		}
+		jobs = jobs[n:]
 	}
 	script.Args = b.args[start:]
 	b.scripts, b.parts = append(b.scripts, script), append(b.parts, p)
+}
+
+// settings writes what record.lua needs.
+func (l *lane) settings(p *part) string {
+	if p.voters != 0 && p.testimony.IsZero() {
+		return l.header.usual
+	}
+	lease := l.Lease
+	if !p.testimony.IsZero() {
+		lease = max(lease, l.witness(p.witness).ErasedLease())
+	}
+	return encodeSettings(l.Rules, lease, p.voters, p.testimony)
+}
+
+func encodeSettings(rules quorum.Rules, lease time.Duration, voters int, testimony time.Time) string {
+	return fmt.Sprint(rules.Floor.Microseconds(), quorum.Memory.Microseconds(), lease.Microseconds(),
+		voters, max(testimony.UnixMicro(), 0))
+}
+
+// bulkRun returns how many of the first jobs bulk.lua can take together.
+func (l *lane) bulkRun(jobs []job) (n int) {
+	if l.cluster != nil || l.slotwise {
+		return 0
+	}
+	first := jobs[0].call
+	for _, j := range jobs {
+		r := j.call
+		plain := r.Shape == quorum.Shape{} && (r.Ticket == "" || r.Ticket == r.Owner) &&
+			(r.Verb == quorum.Acquire || r.Verb == quorum.Release && r.TTL == 0 && r.Place == 0)
+		if !plain || r.Verb != first.Verb || r.TTL != first.TTL || r.Place != first.Place {
+			break
+		}
+		n++
+	}
+	return n
+}
+
+func (l *lane) encodeBulk(args []string, jobs []job) []string {
+	if r := jobs[0].call; r.Verb == quorum.Acquire {
+		args = append(args, "acquires", strconv.Itoa(len(jobs)), l.ttls.text(r.TTL), l.places.text(r.Place))
+	} else {
+		args = append(args, "releases", strconv.Itoa(len(jobs)), "0", "0")
+	}
+	for _, j := range jobs {
+		key := l.keys.lock(j.call.Name, noSlot)
+		if args = append(args, key, j.call.Owner); j.is(quorum.Acquire) {
+			args = append(args, l.keys.bucket(j.call.Name, key))
+		}
+	}
+	return args
 }
 
 // encodeJob writes a verb of lock.lua and its arguments.
@@ -114,7 +172,7 @@ func (l *lane) encodeJob(args []string, j job) []string {
 	case quorum.Acquire:
 		return append(args, "acquire", key, scope, shape, r.Owner, l.ttls.text(r.TTL), l.keys.bucket(r.Name, key), r.Ticket, l.places.text(r.Place))
 	case quorum.Raise:
-		return append(args, "raise", key, scope, shape, r.Owner, strconv.FormatInt(r.Token, 10), l.keys.bucket(r.Name, key))
+		return append(args, "raise", key, scope, shape, r.Owner, fmt.Sprintf("%016d", r.Token), l.keys.bucket(r.Name, key))
 	case quorum.Renew, quorum.Fill:
 		return append(args, "renew", key, scope, shape, r.Owner, l.ttls.text(r.TTL), flag(r.Verb == quorum.Fill))
 	case quorum.Release:
@@ -168,14 +226,13 @@ func (c *lastDuration) text(d time.Duration) string {
 
 // header holds the arguments that never change.
 type header struct {
-	keys                       []string
-	base, floor, memory, lease string
+	keys        []string
+	base, usual string
 }
 
-func newHeader(config *Config, keys layout) header {
-	micros := func(d time.Duration) string { return strconv.FormatInt(d.Microseconds(), 10) }
+func newHeader(config *Config, keys layout, voters int) header {
 	return header{
-		keys: []string{keys.record(noSlot), keys.marks(noSlot)}, base: keys.base(),
-		floor: micros(config.Rules.Floor), memory: micros(quorum.Memory), lease: micros(config.Lease),
+		keys: []string{keys.record(noSlot), keys.marks(noSlot)},
+		base: keys.base(), usual: encodeSettings(config.Rules, config.Lease, voters, time.Time{}),
 	}
 }

@@ -46,6 +46,7 @@ type lane struct {
 	done    chan struct{}
 
 	// The rest belongs to the lane's goroutine.
+	known        knownReport
 	batch        batch
 	header       header
 	ttls, places lastDuration
@@ -64,7 +65,7 @@ func newLane(config *Config, keys layout, addr string, conn Conn, voters int) *l
 		Config: config, keys: keys, addr: addr, conn: conn, voters: voters,
 		wake: make(chan struct{}, 1), done: make(chan struct{}),
 		witnesses: map[int]*quorum.Witness{},
-		header:    newHeader(config, keys),
+		header:    newHeader(config, keys, voters),
 		health:    health{config: config, addr: addr},
 		// A cluster spreads messages to every node, so each lane has its own channel.
 		listener: listener{conn: conn, channel: keys.base() + ":wake:" + config.ID + ":" + addr, wake: func(key string) {
@@ -126,6 +127,7 @@ func (l *lane) close() {
 func (l *lane) run() {
 	defer close(l.done)
 	defer l.listener.stop()
+	defer l.health.changeTo("", "")
 	alarm := time.AfterFunc(time.Hour, l.signal)
 	defer alarm.Stop()
 

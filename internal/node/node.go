@@ -31,7 +31,7 @@ type Config struct {
 	// Lose ends and releases the locker's holds on a name as if the voters had
 	// forgotten them, and reports whether there were any. It is for redlocktest.
 	Lose func(name string, why error) bool
-	// Changed reports a server's new state, or "" once it is no master. It must not block.
+	// Changed reports a server's new state, or "" once it is no longer watched. It must not block.
 	Changed func(server, state string)
 }
 

@@ -2,7 +2,7 @@ package node
 
 import (
 	"crypto/sha1"
-	_ "embed"
+	"embed"
 	"encoding/hex"
 	"strings"
 )
@@ -17,23 +17,27 @@ func NewSource(parts ...string) *Source {
 	return &Source{Text: text, SHA: hex.EncodeToString(sum[:])}
 }
 
-var (
-	//go:embed lua/prelude.lua
-	preludeLua string
-	//go:embed lua/record.lua
-	recordLua string
-	//go:embed lua/marks.lua
-	marksLua string
-	//go:embed lua/queue.lua
-	queueLua string
-	//go:embed lua/group.lua
-	groupLua string
-	//go:embed lua/lock.lua
-	lockLua string
-	//go:embed lua/inspect.lua
-	inspectLua string
-	//go:embed lua/batch.lua
-	batchLua string
+//go:embed lua
+var luaFiles embed.FS
 
-	batchSource = NewSource(preludeLua, recordLua, marksLua, queueLua, groupLua, lockLua, inspectLua, batchLua)
+var batchSource = NewSource(
+	lua("prelude"),
+	onDemand("record", lua("record")),
+	onDemand("verbs",
+		lua("status"), onDemand("queue", lua("queue")), onDemand("group", lua("group")),
+		lua("marks"), lua("lock"), lua("inspect"), lua("dispatch")),
+	lua("bulk"),
+	lua("batch"),
 )
+
+func lua(name string) string {
+	text, err := luaFiles.ReadFile("lua/" + name + ".lua")
+	if err != nil {
+		panic(err)
+	}
+	return string(text)
+}
+
+func onDemand(name string, parts ...string) string {
+	return "local function load_" + name + "()\n" + strings.Join(parts, "\n") + "\nend"
+}

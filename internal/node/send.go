@@ -48,10 +48,11 @@ func (l *lane) send(ctx context.Context, jobs []job) (failure error) {
 
 // deliver judges the evidence in a reply, and only then hands over its votes.
 func (l *lane) deliver(reply []any, p *part, sample clock.Sample, listening bool) error {
-	report, results, err := splitReply(reply, p)
+	err := checkReply(reply, p)
 	if err != nil {
 		return err
 	}
+	report, results := reply[0], reply[1:]
 	var evidence *quorum.Evidence
 	if p.reported {
 		if evidence, err = l.observe(report, p, sample); err != nil {
@@ -61,7 +62,7 @@ func (l *lane) deliver(reply []any, p *part, sample clock.Sample, listening bool
 	for _, j := range p.jobs {
 		vote := quorum.Vote{Answer: quorum.Granted}
 		if !j.is(quorum.Probe) {
-			vote, results = decodeVote(results), results[valuesPerVote:]
+			vote, results = decodeVote(results[0]), results[1:]
 		}
 		if l.cluster == nil || j.is(quorum.Probe) {
 			vote.Settled = quorum.Forever
@@ -85,11 +86,14 @@ func (l *lane) deliver(reply []any, p *part, sample clock.Sample, listening bool
 	return nil
 }
 
-func (l *lane) observe(values []any, p *part, sample clock.Sample) (*quorum.Evidence, error) {
-	report, serverTime := decodeReport(values)
-	report.Record, sample.Server = p.record, serverTime
+func (l *lane) observe(value any, p *part, sample clock.Sample) (*quorum.Evidence, error) {
+	report, serverTime := l.decodeReport(value, p, sample.Sent)
+	sample.Server = serverTime
 	witness := l.witness(p.witness)
 	evidence := witness.Observe(l.Rules, report, sample)
+	if l.cluster != nil {
+		evidence.Age -= reportReuse
+	}
 
 	// Often enough that a restart is witnessed, and an announcement kept alive.
 	l.probeAt = time.Now().Add(l.Rules.Floor / 2)
@@ -117,8 +121,24 @@ func (l *lane) observe(values []any, p *part, sample clock.Sample) (*quorum.Evid
 			return nil, fmt.Errorf("%w: it is the same server as %s", quorum.ErrMisconfigured, peer.addr)
 		}
 	}
-	l.health.answered(evidence)
+	l.health.answered(evidence, l.skewed(evidence))
 	return evidence, nil
+}
+
+// skewed reports whether the server's clock differs from most of its peers'.
+// Rounds judge that for themselves; this is only to tell the operator.
+func (l *lane) skewed(e *quorum.Evidence) bool {
+	peers := l.peers
+	if l.cluster != nil && l.voters > 1 {
+		peers = l.cluster.view.Load().all
+	}
+	differing := 0
+	for _, peer := range peers {
+		if other := peer.Evidence(); other != nil && e.Clock.Ahead(other.Clock).Abs() > l.Rules.Tolerance {
+			differing++
+		}
+	}
+	return differing > 0 && 2*differing >= len(peers)
 }
 
 func (l *lane) witness(slot int) *quorum.Witness {

@@ -49,6 +49,7 @@ type topology struct {
 type view struct {
 	slots   *cluster.Map // nil until read
 	lanes   map[string]*lane
+	all     []*lane
 	records map[string]string // the key of each server's record
 }
 
@@ -130,13 +131,12 @@ func (t *topology) install(slots *cluster.Map, records map[string]string) *view 
 			l.cluster = t
 			defer t.lanes.Go(l.run) // once the view has its record
 		}
-		v.lanes[addr] = l
+		v.lanes[addr], v.all = l, append(v.all, l)
 	}
 	t.view.Store(v)
 	for addr, l := range old.lanes {
 		if v.lanes[addr] == nil {
 			l.close()
-			t.config.Changed(addr, "")
 		}
 	}
 	return v

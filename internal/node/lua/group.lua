@@ -5,98 +5,96 @@
 --
 -- A shape is "shared" or "permits:<n>/<seat>".
 
-local function new_group()
-  local group = {}
-  local BOOKKEEPING = 2 -- fields
-  local ms = math.floor(now / 1000)
+local group = {}
+local BOOKKEEPING = 2 -- fields
+local ms = math.floor(clock() / 1000)
 
-  local function parse(shape, owner)
-    local kind, seat = string.match(shape, '^([^/]*)/?(.*)$')
-    return kind, seat ~= '' and seat or owner
-  end
-
-  -- Returns every field that is a holder's, with its holder and time left.
-  function group.members(key)
-    local members, stored = {}, call('HGETALL', key)
-    for i = 1, #stored, 2 do
-      local expiry, holder = string.match(stored[i + 1], '^(%d+) (.*)$')
-      if holder then
-        members[#members + 1] = { field = stored[i], holder = holder, left = expiry - ms }
-      end
-    end
-    return members
-  end
-
-  -- Drops expired holders. Returns the kind of group at the key, and the time
-  -- before another holder can expire; 'none' for no key; or nil for any other.
-  function group.sweep(key)
-    local kind = call('TYPE', key).ok
-    if kind ~= 'hash' then
-      return kind == 'none' and kind or nil
-    end
-    local stored = call('HMGET', key, '#shape', '#sweep')
-    if not (stored[1] and stored[2]) then
-      return nil
-    elseif tonumber(stored[2]) >= ms then
-      return stored[1], stored[2] - ms
-    end
-    local soonest
-    for _, member in ipairs(group.members(key)) do
-      if member.left < 0 then
-        call('HDEL', key, member.field)
-      else
-        soonest = math.min(soonest or member.left, member.left)
-      end
-    end
-    if not soonest then
-      call('DEL', key)
-      return 'none'
-    end
-    call('HSET', key, '#sweep', digits(ms + soonest))
-    return stored[1], soonest
-  end
-
-  -- Returns who has this owner's spot, and for how long; false if it is free.
-  function group.read(key, shape, owner)
-    local kind, field = parse(shape, owner)
-    local found = group.sweep(key)
-    if found ~= kind then
-      return found ~= 'none' and CROWD
-    end
-    local expiry, holder = string.match(call('HGET', key, field) or '', '^(%d+) (.*)$')
-    return holder or false, holder and expiry - ms
-  end
-
-  function group.write(key, shape, owner, holder, ttl)
-    local kind, field = parse(shape, owner)
-    ttl = tonumber(ttl)
-    local sweep = math.min(ms + ttl, tonumber(call('HGET', key, '#sweep') or ms + ttl))
-    call('HSET', key, '#shape', kind, '#sweep', digits(sweep), field, digits(ms + ttl) .. ' ' .. holder)
-    if call('PTTL', key) <= ttl then
-      call('PEXPIRE', key, digits(ttl + 1))
-    end
-  end
-
-  function group.remove(key, shape, owner)
-    if call('HLEN', key) > BOOKKEEPING + 1 then
-      call('HDEL', key, (select(2, parse(shape, owner))))
-    else
-      call('DEL', key)
-    end
-  end
-
-  -- Returns a free seat, searching on from the one in shape.
-  function group.free_seat(key, shape)
-    local permits, seat = string.match(shape, '^permits:(%d+)/(%d+)$')
-    if not permits or call('HLEN', key) - BOOKKEEPING >= tonumber(permits) then
-      return nil
-    end
-    for i = 1, tonumber(permits) do
-      if call('HEXISTS', key, digits((seat + i) % permits)) == 0 then
-        return (seat + i) % permits
-      end
-    end
-  end
-
-  return group
+local function parse(shape, owner)
+  local kind, seat = string.match(shape, '^([^/]*)/?(.*)$')
+  return kind, seat ~= '' and seat or owner
 end
+
+-- Returns every field that is a holder's, with its holder and time left.
+function group.members(key)
+  local members, stored = {}, call('HGETALL', key)
+  for i = 1, #stored, 2 do
+    local expiry, holder = string.match(stored[i + 1], '^(%d+) (.*)$')
+    if holder then
+      members[#members + 1] = { field = stored[i], holder = holder, left = expiry - ms }
+    end
+  end
+  return members
+end
+
+-- Drops expired holders. Returns the kind of group at the key, and the time
+-- before another holder can expire; 'none' for no key; or nil for any other.
+function group.sweep(key)
+  local kind = call('TYPE', key).ok
+  if kind ~= 'hash' then
+    return kind == 'none' and kind or nil
+  end
+  local stored = call('HMGET', key, '#shape', '#sweep')
+  if not (stored[1] and stored[2]) then
+    return nil
+  elseif tonumber(stored[2]) >= ms then
+    return stored[1], stored[2] - ms
+  end
+  local soonest
+  for _, member in ipairs(group.members(key)) do
+    if member.left < 0 then
+      call('HDEL', key, member.field)
+    else
+      soonest = math.min(soonest or member.left, member.left)
+    end
+  end
+  if not soonest then
+    call('DEL', key)
+    return 'none'
+  end
+  call('HSET', key, '#sweep', digits(ms + soonest))
+  return stored[1], soonest
+end
+
+-- Returns who has this owner's spot, and for how long; false if it is free.
+function group.read(key, shape, owner)
+  local kind, field = parse(shape, owner)
+  local found = group.sweep(key)
+  if found ~= kind then
+    return found ~= 'none' and CROWD
+  end
+  local expiry, holder = string.match(call('HGET', key, field) or '', '^(%d+) (.*)$')
+  return holder or false, holder and expiry - ms
+end
+
+function group.write(key, shape, owner, holder, ttl)
+  local kind, field = parse(shape, owner)
+  ttl = tonumber(ttl)
+  local sweep = math.min(ms + ttl, tonumber(call('HGET', key, '#sweep') or ms + ttl))
+  call('HSET', key, '#shape', kind, '#sweep', digits(sweep), field, digits(ms + ttl) .. ' ' .. holder)
+  if call('PTTL', key) <= ttl then
+    call('PEXPIRE', key, digits(ttl + 1))
+  end
+end
+
+function group.remove(key, shape, owner)
+  if call('HLEN', key) > BOOKKEEPING + 1 then
+    call('HDEL', key, (select(2, parse(shape, owner))))
+  else
+    call('DEL', key)
+  end
+end
+
+-- Returns a free seat, searching on from the one in shape.
+function group.free_seat(key, shape)
+  local permits, seat = string.match(shape, '^permits:(%d+)/(%d+)$')
+  if not permits or call('HLEN', key) - BOOKKEEPING >= tonumber(permits) then
+    return nil
+  end
+  for i = 1, tonumber(permits) do
+    if call('HEXISTS', key, digits((seat + i) % permits)) == 0 then
+      return (seat + i) % permits
+    end
+  end
+end
+
+return group

@@ -3,7 +3,7 @@
 -- the holder hears of it before the name is free. Only HoldAtLeast writes a TTL
 -- above the longest lease, and no holder counts on that part.
 function verbs.inspect(key, scope, force)
-  group, queue = group or new_group(), queue or new_queue()
+  group, queue = group or load_group(), queue or load_queue()
   local kind, members = group.sweep(key), {}
   if not kind and call('TYPE', key).ok == 'string' and call('PTTL', key) >= 0 then
     kind, members = '', { { holder = call('GET', key), left = call('PTTL', key) } }

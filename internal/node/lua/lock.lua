@@ -1,11 +1,10 @@
--- The verbs. Each returns a status, a number and a detail.
+-- The verbs that take, keep and free a lock.
 --
 -- A plain lock is a string with a TTL. It holds the owner, whose first 16
 -- digits are the token it proposed; then " <token>" if that was raised. A
 -- leading "!" makes it a tombstone.
 
--- Most batches need neither a queue nor a group, so those are built on demand.
-local queue, group
+local queue, group -- loaded on demand
 local verbs = {}
 
 local NOT_A_LOCK = 'the key holds data that is not a lock'
@@ -21,7 +20,7 @@ end
 -- Returns who has this owner's spot, or false if it is free.
 local function read(key, shape, owner)
   if shape ~= '' then
-    group = group or new_group()
+    group = group or load_group()
     return group.read(key, shape, owner)
   end
   local holder = try('GET', key)
@@ -32,21 +31,24 @@ local function read(key, shape, owner)
   return call('EXISTS', key) == 1 and CROWD
 end
 
--- Returns the refusal that the key itself gives an acquisition, if any.
+-- Returns the answer that the key itself gives an acquisition, if any: a refusal,
+-- or GRANTED if this request has come before.
 local function obstacle(key, shape, owner)
   local wanted = string.match(shape, '^[^/]*')
   local kind, left, blocker = call('TYPE', key).ok, call('PTTL', key), CROWD
   if kind == 'string' and left >= 0 then
     kind, blocker = '', string.sub(call('GET', key), 1, 400)
   elseif kind ~= 'none' then
-    group = group or new_group()
+    group = group or load_group()
     kind, left = group.sweep(key)
   end
 
   if not kind then
     return REJECTED, 0, NOT_A_LOCK
-  elseif kind == 'none' or blocker == owner then
+  elseif kind == 'none' then
     return nil
+  elseif owns(blocker, owner) then
+    return GRANTED
   elseif kind ~= wanted and string.find(kind .. wanted, 'permits') then
     return REJECTED, 0, 'callers disagree on the shape of the name: it is held as '
       .. (kind == '' and 'exclusive' or kind) .. ', not ' .. (wanted == '' and 'exclusive' or wanted)
@@ -55,7 +57,9 @@ local function obstacle(key, shape, owner)
   end
 
   local holder = group.read(key, shape, owner)
-  if holder and holder ~= owner then
+  if owns(holder, owner) then
+    return GRANTED
+  elseif holder then
     local seat = group.free_seat(key, shape)
     return seat and SEAT or REFUSED, seat or left, CROWD
   end
@@ -67,14 +71,16 @@ local function take(key, scope, shape, owner, ttl, ahead)
     return nil
   end
   local status, number, detail = obstacle(key, shape, owner)
-  if ahead and status ~= REJECTED then
+  if status == GRANTED then
+    return nil -- writing again could shorten the lease
+  elseif ahead and status ~= REJECTED then
     return REFUSED, queue.left(scope, ahead), CROWD
   elseif status then
     return status, number, detail
   elseif shape == '' then
     call('SET', key, owner, 'PX', ttl)
   else
-    group = group or new_group()
+    group = group or load_group()
     group.write(key, shape, owner, owner, ttl)
   end
 end
@@ -84,33 +90,36 @@ function verbs.acquire(key, scope, shape, owner, ttl, bucket, ticket, place)
   local mark, here = read_mark(marks, bucket)
   local queued, ahead = call('EXISTS', waiters) == 1, nil
   if queued then
-    queue = queue or new_queue()
+    queue = queue or load_queue()
     ahead = queue.first(waiters, scope, ticket == '' and '+' or '(' .. ticket, shape == 'shared')
   end
 
   local status, number, detail = take(key, scope, shape, owner, ttl, ahead)
   if status then
     if status ~= REJECTED and place ~= '0' then
-      queue = queue or new_queue()
+      queue = queue or load_queue()
       queue.join(waiters, scope, ticket, place, shape)
     end
     return status, number, detail
   end
 
   local token = string.sub(owner, 1, 16)
-  if tonumber(token) > mark then
+  if token > mark then
     call('HSET', marks, bucket, token)
   end
   if queued then
     queue.leave(waiters, scope, ticket)
   end
-  if queued and shape ~= '' then -- there may be room for the next waiter too
+  -- There may be room for the next waiter too. Waking only later ones ends the chain.
+  if queued and shape ~= '' then
+    group = group or load_group()
     local following, its_place = queue.first(waiters, scope, '+')
-    if following and (shape == 'shared' and queue.reads(its_place) or group.free_seat(key, shape)) then
+    if following and following > ticket
+      and (shape == 'shared' and queue.reads(its_place) or group.free_seat(key, shape)) then
       queue.wake(its_place, key)
     end
   end
-  return GRANTED, mark, here
+  return GRANTED, token > mark and 0 or tonumber(mark), here
 end
 
 function verbs.raise(key, scope, shape, owner, token, bucket)
@@ -120,7 +129,7 @@ function verbs.raise(key, scope, shape, owner, token, bucket)
   if not owns(holder, owner) then
     return MISSING
   end
-  if tonumber(token) > mark then
+  if token > mark then
     call('HSET', marks, bucket, token)
   end
   if shape == '' then
@@ -162,7 +171,7 @@ local function hand_over(key, scope, shape, ticket, place, freed)
   if place == '0' and call('EXISTS', waiters) == 0 then
     return
   end
-  queue = queue or new_queue()
+  queue = queue or load_queue()
   if place ~= '0' then
     queue.join(waiters, scope, ticket, place, shape)
   end
@@ -173,7 +182,8 @@ local function hand_over(key, scope, shape, ticket, place, freed)
       freed, first, its_place = true, queue.first(waiters, scope, '+')
     end
   end
-  if freed and first and first ~= ticket then
+  -- A reader's failed bid was never in another reader's way.
+  if freed and first and first ~= ticket and not (place ~= '0' and shape == 'shared' and queue.reads(its_place)) then
     queue.wake(its_place, key)
   end
 end

@@ -1,5 +1,7 @@
 -- A mark is the highest token granted to any name of one bucket. In a cluster
 -- a slot's marks travel with it, so they also say which server it was last on.
+--
+-- Tokens have 16 digits, so they compare as text.
 
 -- Returns the milliseconds for which the slot has been on this server.
 local function settled(marks, home, since)
@@ -13,11 +15,11 @@ local function settled(marks, home, since)
   return 0
 end
 
--- Returns a bucket's mark and, in a cluster, how long the slot has been here.
+-- Returns a bucket's mark ('' if it has none) and, in a cluster, how long the slot has been here.
 local function read_mark(marks, bucket)
   if not clustered then
-    return tonumber(call('HGET', marks, bucket) or 0), 0
+    return call('HGET', marks, bucket) or '', 0
   end
   local stored = call('HMGET', marks, bucket, 'home', 'since')
-  return tonumber(stored[1] or 0), settled(marks, stored[2], stored[3])
+  return stored[1] or '', settled(marks, stored[2], stored[3])
 end

@@ -1,5 +1,7 @@
--- One call serves a batch of requests on one server. The files of this
--- directory are joined in the order given in script.go.
+-- One call serves a batch of requests on one server. script.go joins the files
+-- of this directory. Redis runs the whole text on every call, and building
+-- functions is most of the cost of a small batch, so each file that is not
+-- always needed becomes a function load_<file>.
 --
 -- No shebang: Redis 6.2 has none, and without one a server that is out of
 -- memory still renews and releases.
@@ -13,15 +15,18 @@ local clustered = ARGV[3] ~= ''
 -- creating one would break the migration. Only the declared key may be touched.
 local visiting = ARGV[3] == 'visiting'
 
-local GRANTED, REFUSED, MISSING, REVOKED, FAILED, REJECTED, SEAT = 1, 2, 3, 4, 5, 6, 7
-local CROWD = '*'
+local now -- in microseconds
+local born -- when this server's record began; nil if there is none to rely on
+local horizon -- the longest lease that anyone may hold
 
--- Microseconds. Read once, because some versions advance TIME within a script.
-local now = try('TIME')
-if now.err then
-  return redis.error_reply('NOPERM the TIME command is needed: ' .. now.err)
+-- Reads TIME once, because some versions advance it within a script.
+local function clock()
+  if not now then
+    local time = call('TIME')
+    now = time[1] * 1000000 + time[2]
+  end
+  return now
 end
-now = now[1] * 1000000 + now[2]
 
 -- tostring would round to 14 digits.
 local function digits(n)

@@ -2,51 +2,49 @@
 -- a key with a short lease of its own, so that dead waiters expire side by side.
 -- The place says whether the waiter only reads, and where to wake it.
 
-local function new_queue()
-  local queue = {}
-  local QUEUE_TTL = '10000' -- longer than any place
+local queue = {}
+local QUEUE_TTL = '10000' -- longer than any place
 
-  -- Returns the first live ticket below limit, and its place.
-  function queue.first(key, scope, limit, writers_only)
-    local skip = 0
-    while true do
-      local ticket = call('ZRANGEBYLEX', key, '-', limit, 'LIMIT', skip, '1')[1]
-      local place = ticket and call('GET', base .. scope .. ':place:' .. ticket)
-      if ticket and not place then
-        call('ZREM', key, ticket)
-      elseif ticket and writers_only and queue.reads(place) then
-        skip = skip + 1
-      else
-        return ticket, place
-      end
+-- Returns the first live ticket below limit, and its place.
+function queue.first(key, scope, limit, writers_only)
+  local skip = 0
+  while true do
+    local ticket = call('ZRANGEBYLEX', key, '-', limit, 'LIMIT', skip, '1')[1]
+    local place = ticket and call('GET', base .. scope .. ':place:' .. ticket)
+    if ticket and not place then
+      call('ZREM', key, ticket)
+    elseif ticket and writers_only and queue.reads(place) then
+      skip = skip + 1
+    else
+      return ticket, place
     end
   end
-
-  function queue.reads(place)
-    return string.sub(place, 1, 1) == 'r'
-  end
-
-  -- Returns the milliseconds left to a ticket's place, negative if it has none.
-  function queue.left(scope, ticket)
-    return call('PTTL', base .. scope .. ':place:' .. ticket)
-  end
-
-  function queue.join(key, scope, ticket, ttl, shape)
-    call('SET', base .. scope .. ':place:' .. ticket, (shape == 'shared' and 'r' or 'w') .. channel, 'PX', ttl)
-    call('ZADD', key, '0', ticket)
-    call('PEXPIRE', key, QUEUE_TTL)
-  end
-
-  function queue.leave(key, scope, ticket)
-    if call('ZREM', key, ticket) == 1 then
-      call('DEL', base .. scope .. ':place:' .. ticket)
-    end
-  end
-
-  -- Only a hint, so a user who may not publish loses nothing but time.
-  function queue.wake(place, lock)
-    try('PUBLISH', string.sub(place, 2), lock)
-  end
-
-  return queue
 end
+
+function queue.reads(place)
+  return string.sub(place, 1, 1) == 'r'
+end
+
+-- Returns the milliseconds left to a ticket's place, negative if it has none.
+function queue.left(scope, ticket)
+  return call('PTTL', base .. scope .. ':place:' .. ticket)
+end
+
+function queue.join(key, scope, ticket, ttl, shape)
+  call('SET', base .. scope .. ':place:' .. ticket, (shape == 'shared' and 'r' or 'w') .. channel, 'PX', ttl)
+  call('ZADD', key, '0', ticket)
+  call('PEXPIRE', key, QUEUE_TTL)
+end
+
+function queue.leave(key, scope, ticket)
+  if call('ZREM', key, ticket) == 1 then
+    call('DEL', base .. scope .. ':place:' .. ticket)
+  end
+end
+
+-- Only a hint, so a user who may not publish loses nothing but time.
+function queue.wake(place, lock)
+  try('PUBLISH', string.sub(place, 2), lock)
+end
+
+return queue

@@ -1,9 +1,6 @@
 -- The record is what clients have seen of this server, so that a process that
 -- lives for one lock knows what a long-running one knows.
 
-local born -- of the record; nil if there is none to rely on
-local horizon -- the longest lease that anyone may hold
-
 -- Returns a field of an INFO reply, or nil if the command was denied.
 local function field(info, name)
   if type(info) ~= 'string' then
@@ -52,7 +49,7 @@ end
 -- After a step back, times in the future would keep their effect for too long.
 local function rewind(record)
   for name, value in pairs(record) do
-    if name == 'lost' or name == 'evicted' or name == 'voted' or tonumber(name) then
+    if name == 'lost' or name == 'evicted' or name == 'voted' or name == 'woke' or tonumber(name) then
       record[name] = math.min(tonumber(value), now)
     end
   end
@@ -68,9 +65,28 @@ local function save(key, record)
   return type(try(unpack(args))) == 'number'
 end
 
+-- A master that wakes after it was replaced can hear of the new epoch just before
+-- it hears that its slots are gone. Its successor was trusted only after a floor,
+-- so a new epoch after that long a silence is doubted for a second.
+local function note_epoch(record, epoch, silent)
+  local SECOND = 1000000
+  if silent then
+    record.woke = now
+  end
+  if record.epoch and record.epoch ~= epoch and now - (record.woke or 0) < SECOND then
+    record.steady = math.max(tonumber(record.steady), math.min(now - horizon + SECOND, now))
+  end
+  local changed = record.epoch ~= epoch
+  record.epoch = epoch
+  return changed
+end
+
 -- Brings the record up to date and returns the report. Durations are in
 -- microseconds. voters is '0' unless the batch takes or keeps a lock.
-local function report(key, floor, memory, lease, voters, testimony)
+return function(key, settings)
+  local floor, memory, lease, voters, testimony = string.match(settings, '(%d+) (%d+) (%d+) (%d+) (%d+)')
+  floor, memory, lease, testimony = tonumber(floor), tonumber(memory), tonumber(lease), tonumber(testimony)
+
   local record, stored = {}, key ~= '' and try('HGETALL', key)
   local reachable = stored and not stored.err
   for i = 1, reachable and #stored or 0, 2 do
@@ -90,7 +106,7 @@ local function report(key, floor, memory, lease, voters, testimony)
   horizon = math.max(floor, longest)
 
   if record.voters ~= voters and voters ~= '0' and now - (record.voted or 0) < 2 * horizon then
-    return nil, record.voters
+    return nil, 'this prefix is in use with ' .. record.voters .. ' voter(s), not ' .. voters
   elseif voters ~= '0' and (record.voters ~= voters or now - record.voted > floor / 10) then
     record.voters, record.voted, dirty = voters, now, true
   end
@@ -128,9 +144,14 @@ local function report(key, floor, memory, lease, voters, testimony)
   end
 
   local epoch = not clustered and 0 or field(try('CLUSTER', 'INFO'), 'cluster_current_epoch:')
+  if clustered and epoch and note_epoch(record, epoch, idle > 0.9 * floor) then
+    dirty = true
+  end
   local sighted = replid and replid == record.replid and evictions and epoch
 
-  record.seen = now
+  if dirty then
+    record.seen = digits(now)
+  end
   local saved = reachable and (not dirty or save(key, record))
   if saved or reachable and #stored > 0 and tonumber(record.born) < now then
     born = type(record.born) == 'number' and digits(record.born) or record.born
@@ -138,5 +159,6 @@ local function report(key, floor, memory, lease, voters, testimony)
   return {
     now, sighted and record.run or '', tonumber(born or 0), tonumber(record.steady), tonumber(record.lost),
     tonumber(record.evicted), tonumber(evictions or 0), tonumber(record.started or 0), longest, tonumber(epoch or 0),
+    saved and sighted and record.seen or '', replid or '',
   }
 end

@@ -1,0 +1,60 @@
+package node
+
+import (
+	"strconv"
+	"time"
+
+	"github.com/redlock/redlock/clock"
+	"github.com/redlock/redlock/quorum"
+)
+
+// reportReuse is how long a busy lane goes without a full report. In between,
+// each batch still checks that nothing in the last one has changed, which costs
+// the server far less.
+//
+// Only the cluster epoch goes unchecked, because CLUSTER INFO walks every slot.
+// A replaced master can therefore pass for this much longer, so its successor
+// must wait this much longer for trust.
+const reportReuse = 50 * time.Millisecond
+
+const valuesPerReport = 12
+
+// knownReport is a server's last full report, with what shows that it still stands.
+type knownReport struct {
+	quorum.Report
+	at                      clock.Instant
+	voters                  int
+	seen, replid, evictions string // seen is "" if the report cannot be reused
+}
+
+// encode writes the arguments of unchanged in batch.lua.
+func (k *knownReport) encode(args []string, p *part, now clock.Instant, full bool) []string {
+	if full || p.record != k.Record || p.voters > k.voters || !p.testimony.IsZero() || now.Until(k.at.Add(reportReuse)) <= 0 {
+		return append(args, "", "", "")
+	}
+	return append(args, k.seen, k.replid, k.evictions)
+}
+
+// decodeReport returns the report that a reply holds or confirms, and the server's time.
+func (l *lane) decodeReport(value any, p *part, sent clock.Instant) (quorum.Report, time.Time) {
+	values := as[[]any](value)
+	if values == nil {
+		return p.known, moment(value)
+	}
+	run := as[string](values[1])
+	report := quorum.Report{
+		Run: run, Blind: run == "", Record: p.record,
+		Born: moment(values[2]), Steady: moment(values[3]), Lost: moment(values[4]),
+		Evicted: moment(values[5]), Evictions: as[int64](values[6]), Started: moment(values[7]),
+		Lease: time.Duration(as[int64](values[8])) * time.Microsecond, Epoch: as[int64](values[9]),
+	}
+	l.known = knownReport{
+		Report: report, at: sent, voters: p.voters,
+		seen: as[string](values[10]), replid: "master_replid:" + as[string](values[11]),
+	}
+	// A lone voter wins whether it is trusted or not, so evictions only matter to the log.
+	if l.voters > 1 {
+		l.known.evictions = "evicted_keys:" + strconv.FormatInt(report.Evictions, 10) + "\r"
+	}
+	return report, moment(values[0])
+}
