@@ -148,6 +148,16 @@ func TestCloseDoesNotWaitForWhatIsHeldElsewhere(t *testing.T) {
 	})
 }
 
+func TestListShowsWhatIsHeldElsewhere(t *testing.T) {
+	inBubble(t, func(t *testing.T, locks *redlocktest.Locker) {
+		locks.HoldElsewhere("a")
+		require.NoError(t, try(t, locks, "b"))
+		held, err := locks.List(t.Context())
+		require.NoError(t, err)
+		assert.Len(t, held, 1)
+	})
+}
+
 func TestOptionsMeantForAClusterAreAccepted(t *testing.T) {
 	locks := redlocktest.New(redlock.WithVoters(5))
 	defer locks.Close()

@@ -9,10 +9,15 @@
 //
 //   - Either every loss of data is witnessed before a rival reaches the server,
 //     or losses are a lease apart and there are several voters. A step of a
-//     clock counts as a loss.
+//     clock counts as a loss. The witness has the longest lease, since a loss
+//     erases the announcements.
 //   - Servers' clocks run within 1% of the clients'.
 //   - One server's clock steps, and a lone voter's only forward: tokens survive
 //     a loss by the median of the clocks.
+//
+// A seed fixes every draw and every virtual time, but not the order of
+// goroutines that are ready at one instant. The tests run on one thread, which
+// makes a replay that differs rare, though not impossible.
 package sim
 
 import (
