@@ -81,7 +81,7 @@ func (l *Locker) trial(ctx context.Context, limits quorum.Limits) error {
 	round := l.config.Rules.Start(l.fleet.Voters(request.Name), request)
 	outcome, tally := round.Wait(ctx, limits)
 	request.Verb, request.TTL = quorum.Release, 0
-	round.Undo(request, false)
+	round.Undo(request, false, nil)
 	if outcome != quorum.Won {
 		return l.noQuorum(ctx, tally)
 	}

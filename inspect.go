@@ -83,7 +83,8 @@ func (l *Locker) Inspect(ctx context.Context, name string) (Status, error) {
 //
 // The name is not free at once, since a holder must stop before the next starts.
 // A live holder's context ends with [ErrLost] at its next renewal, and the name
-// is free when it unlocks, or else after [Holder.Expires].
+// is free when it unlocks, or else after [Holder.Expires]: a lease at most, even
+// with [HoldAtLeast].
 //
 // Another library's lock is refused. After [ErrNoQuorum] the holders may or may
 // not have lost the name.
@@ -133,9 +134,7 @@ func (l *Locker) surveyError(ctx context.Context, name string, tally quorum.Tall
 		return ErrClosed
 	}
 	for _, vote := range tally.Votes {
-		// A rejection that is no error reply comes from the script: the fault is the key's.
-		_, denied := errors.AsType[node.ServerError](vote.Err)
-		if !denied && errors.Is(vote.Err, quorum.ErrRejected) && tally.Cause() == quorum.Hopeless {
+		if errors.Is(vote.Err, quorum.ErrMisused) && tally.Cause() == quorum.Hopeless {
 			return fmt.Errorf("redlock: %q: %w", name, vote.Err)
 		}
 	}

@@ -21,7 +21,7 @@ import (
 // Exit statuses, after sysexits.h and the shell.
 const (
 	exitUsage       = 64
-	exitNotALock    = 65
+	exitWrongKey    = 65
 	exitNoQuorum    = 69
 	exitLost        = 70
 	exitSystem      = 71
@@ -69,8 +69,8 @@ func statusOf(err error) int {
 		return exitUsage
 	case errors.Is(err, redlock.ErrNoQuorum):
 		return exitNoQuorum
-	case errors.Is(err, quorum.ErrRejected):
-		return exitNotALock
+	case errors.Is(err, quorum.ErrMisused):
+		return exitWrongKey
 	default:
 		return exitUsage
 	}

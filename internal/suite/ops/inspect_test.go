@@ -179,6 +179,16 @@ func TestForceReleaseStopsTheHolderBeforeTheNextStarts(t *testing.T) {
 	})
 }
 
+func TestForceReleaseCutsHoldAtLeastShort(t *testing.T) {
+	d, _ := single(t)
+	locks := d.Locker()
+	require.NoError(t, take(t, locks, "cron", redlock.HoldAtLeast(time.Hour)).Unlock(t.Context()))
+	assert.Greater(t, inspect(t, locks, "cron").Holders[0].Expires, 50*time.Minute)
+	_, err := locks.ForceRelease(t.Context(), "cron")
+	require.NoError(t, err)
+	take(t, locks, "cron")
+}
+
 func TestListShowsOnlyItsOwnHeldLocks(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
 		for _, prefix := range []string{`a*[x]?\:`, ""} {

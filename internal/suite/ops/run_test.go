@@ -218,6 +218,7 @@ func TestRunHonoursTheTerms(t *testing.T) {
 	assert.Equal(t, 0, try("--permits", "2", "pool"))
 	sh.start(idle, "--permits", "2", "pool")
 	assert.Equal(t, 75, try("--permits", "2", "pool"))
+	assert.Equal(t, 65, try("--permits", "3", "pool"))
 }
 
 func TestNestedRunReenters(t *testing.T) {
