@@ -113,7 +113,7 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 	}
 
 	e := &Evidence{
-		Run: r.Run, SinceLoss: Forever, Uptime: s.Server.Sub(r.Started),
+		Run: r.Run, SinceLoss: Forever, Uptime: max(s.Server.Sub(r.Started), 0),
 		Lease: max(r.Lease, w.lease), Epoch: r.Epoch, Blind: r.Blind, Recorded: recorded,
 		Evicting: recorded && (r.Evicted.Compare(r.Steady) >= 0 || w.evicted.Compare(r.Steady) >= 0),
 		At:       s.Sent, Clock: w.tracker.Offset(), Rate: w.tracker.Rate(),
