@@ -48,7 +48,7 @@ func randomCommand(r *rand.Rand) string {
 		"t": {"3600000", "7200000", "7200000", "2", "0", "soon"},
 		"b": {"+", "(y", "(z"},
 		"n": {"0", "1", "2"},
-		"p": {"*", "a*", `a\**`, `b\[*`},
+		"p": {"*", "a*", "a?*", "a1?*", "?1", `a\**`, `b\[*`},
 	}
 	words := strings.Fields(template)
 	for i, word := range words {

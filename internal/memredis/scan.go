@@ -14,11 +14,11 @@ func (s *Server) scan(cursor string, options []string) reply {
 	for option := range slices.Chunk(options, 2) {
 		switch option[0] {
 		case "MATCH":
-			prefix, ok := globPrefix(option[1])
-			if !ok {
+			pattern := option[1]
+			if strings.Count(pattern, "[") > strings.Count(pattern, `\[`) {
 				return unsupported{}
 			}
-			keys = slices.DeleteFunc(keys, func(key string) bool { return !strings.HasPrefix(key, prefix) })
+			keys = slices.DeleteFunc(keys, func(key string) bool { return !matches(pattern, key) })
 		case "COUNT":
 		default:
 			return unsupported{}
@@ -27,17 +27,19 @@ func (s *Server) scan(cursor string, options []string) reply {
 	return []reply{"0", list(keys)}
 }
 
-// globPrefix returns the text before the star of a pattern such as `a\[b*`.
-func globPrefix(pattern string) (prefix string, ok bool) {
-	var text []byte
-	for i := 0; i < len(pattern); i++ {
-		switch c := pattern[i]; {
-		case c == '*', c == '?', c == '[':
-			return string(text), pattern[i:] == "*"
-		case c == '\\' && i+1 < len(pattern):
-			i++
-		}
-		text = append(text, pattern[i])
+// matches knows a glob's *, ? and backslash. Unlike path.Match, it takes a slash
+// as any other byte.
+func matches(pattern, key string) bool {
+	switch {
+	case pattern == "":
+		return key == ""
+	case pattern[0] == '*':
+		return matches(pattern[1:], key) || key != "" && matches(pattern, key[1:])
+	case key == "":
+		return false
+	case pattern[0] == '\\' && len(pattern) > 1:
+		return pattern[1] == key[0] && matches(pattern[2:], key[1:])
+	default:
+		return (pattern[0] == '?' || pattern[0] == key[0]) && matches(pattern[1:], key[1:])
 	}
-	return "", false
 }
