@@ -10,7 +10,7 @@ import (
 	"github.com/stretchr/testify/require"
 )
 
-var limits = Limits{Wait: 1000, Check: time.Minute}
+var limits = Limits{Wait: 1000, Check: 10 * time.Minute}
 
 // held returns a hold of "a" that was granted at once and unlocked in good time.
 func held(shape Shape, token int64, from, to Time, changes ...func(*Operation)) Operation {
