@@ -55,6 +55,8 @@ func (s *Server) do(name string, args []string) reply {
 		return s.set(args[0], args[1], args[2:])
 	case "GET":
 		return s.get(args[0])
+	case "GETRANGE":
+		return s.getRange(args[0], args[1], args[2])
 	case "MGET":
 		return each(args, func(key string) reply {
 			if text, ok := s.get(key).(string); ok {
@@ -131,6 +133,19 @@ func (s *Server) get(key string) reply {
 	default:
 		return v.text
 	}
+}
+
+func (s *Server) getRange(key, from, to string) reply {
+	last, err := strconv.Atoi(to)
+	if from != "0" || err != nil || last < 0 {
+		return unsupported{}
+	}
+	stored := s.get(key)
+	if stored == errWrongType {
+		return stored
+	}
+	text, _ := stored.(string)
+	return text[:min(last+1, len(text))]
 }
 
 func (s *Server) set(key, text string, options []string) reply {

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"time"
@@ -64,7 +65,7 @@ func (w *world) spawn(lease time.Duration, r role, cuts ...cut) *client {
 	c.locks, err = redlock.New(node.WithFloor(mode, w.floor),
 		redlock.WithLease(lease), redlock.WithLogger(nil), redlock.WithHooks(redlock.Hooks{
 			Hold:   c.won,
-			Server: func(addr, state string) { w.note(state, "is how %s sees %s", c.name, addr) },
+			Server: func(addr, state string) { w.note(cmp.Or(state, "closed"), "is how %s sees %s", c.name, addr) },
 		}))
 	if err != nil {
 		panic(err)

@@ -45,7 +45,7 @@ func TestEveryPromiseHolds(t *testing.T) {
 		result := run(t, options)
 		if len(result.Violations) > 0 {
 			v := result.Violations[0]
-			t.Errorf("seed %d breaks %s: %s\nreplay: go test ./internal/sim -run %s -seed %d -seeds 1 -trace", seed, v.Promise, v.Detail, t.Name(), seed)
+			t.Errorf("seed %d breaks %s: %s\nreplay: go test ./internal/sim -run %s -seed %d -seeds 1 -trace -v", seed, v.Promise, v.Detail, t.Name(), seed)
 		}
 		for event, n := range result.Events {
 			events[event] += n

@@ -62,9 +62,13 @@ func (v *voter) serve(from *client, scripts []node.Script) bool {
 
 // describe leaves out the header and the report, and what differs between replays.
 func describe(script node.Script) string {
-	const header = 9
+	verbs := []string{"acquire", "acquires", "raise", "renew", "release", "releases"}
+	header := slices.IndexFunc(script.Args, func(arg string) bool { return slices.Contains(verbs, arg) })
+	if header < 0 {
+		return "probe"
+	}
 	host, _ := os.Hostname()
-	text := fmt.Sprint(script.Args[min(header, len(script.Args)):], script.Reply[min(1, len(script.Reply)):])
+	text := fmt.Sprint(script.Args[header:], script.Reply[min(1, len(script.Reply)):])
 	return strings.ReplaceAll(text, fmt.Sprintf("%s:%d:", host, os.Getpid()), "")
 }
 
