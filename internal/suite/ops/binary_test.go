@@ -12,6 +12,7 @@ import (
 	"io"
 	"os"
 	"os/exec"
+	"os/signal"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -33,6 +34,9 @@ const (
 var binaryDir string
 
 func TestMain(m *testing.M) {
+	if signal.Ignored(os.Interrupt) { // as in a background job; children would inherit it
+		signal.Notify(make(chan os.Signal, 1), os.Interrupt)
+	}
 	var err error
 	if binaryDir, err = os.MkdirTemp("", "redlock"); err != nil {
 		panic(err)

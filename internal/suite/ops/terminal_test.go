@@ -16,6 +16,7 @@ import (
 // A console is a script on a terminal of its own.
 type console struct {
 	t      *testing.T
+	script *os.Process
 	tty    *os.File
 	screen string
 }
@@ -25,13 +26,11 @@ func (s shell) console(script string) *console {
 	cmd := s.program("sh", "-c", script)
 	tty, err := pty.Start(cmd)
 	require.NoError(s.t, err)
-	hung := time.AfterFunc(patience, func() { _ = cmd.Process.Kill() })
 	s.t.Cleanup(func() {
-		hung.Stop()
 		_ = tty.Close() // hangs up on whatever is left
 		_ = cmd.Wait()
 	})
-	return &console{t: s.t, tty: tty}
+	return &console{t: s.t, script: cmd.Process, tty: tty}
 }
 
 // expect reads until text appears, and forgets the screen up to there.
@@ -45,7 +44,9 @@ func (c *console) expect(text string) {
 
 func (c *console) read() bool {
 	buffer := make([]byte, 1024)
+	hung := time.AfterFunc(patience, func() { _ = c.script.Kill() }) // which ends the read
 	n, err := c.tty.Read(buffer)
+	require.True(c.t, hung.Stop(), "the script hung after %q", c.screen)
 	c.screen += string(buffer[:n])
 	return err == nil
 }
@@ -64,12 +65,13 @@ const (
 
 func TestRunLendsTheTerminal(t *testing.T) {
 	_, sh := single(t)
-	require.NoError(t, os.WriteFile(binaryDir+"/garbage", []byte{0, 1, 2}, 0o700))
+	garbage := t.TempDir() + "/garbage"
+	require.NoError(t, os.WriteFile(garbage, []byte{0, 1, 2}, 0o700))
 	for _, script := range []string{
 		`redlock run job -- ` + asks,
 		`redlock run job -- ` + asks + ` | cat`,
 		`redlock run job -- redlock run other -- ` + asks,
-		`redlock run job -- garbage; echo ready; read line; echo "got $line"`,
+		`redlock run job -- ` + garbage + `; echo ready; read line; echo "got $line"`,
 	} {
 		c := sh.console(script + `; read line; echo "then $line"`)
 		c.expect("ready")
