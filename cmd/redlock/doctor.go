@@ -123,7 +123,7 @@ func (s *servers) ask(ctx context.Context, client *redis.Client, r *serverReport
 	}
 	if s.cluster {
 		const setting = "cluster-require-full-coverage"
-		r.FullCoverage, r.slots = client.ConfigGet(ctx, setting).Val()[setting], client.ClusterSlots(ctx).Val()
+		r.FullCoverage, r.slots = client.ConfigGet(ctx, setting).Val()[setting], client.ClusterSlots(ctx).Val() //nolint:staticcheck // Redis 6.2 has no CLUSTER SHARDS
 	}
 }
 
