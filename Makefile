@@ -28,7 +28,7 @@ test: ## Run all tests on real servers, with the race detector
 
 # The race detector would make this far slower, so it gets only a few seeds, above.
 sim: ## Simulate faults on virtual time: SEEDS=2000
-	go test ./internal/sim -run TestEveryPromiseHolds -seeds $(SEEDS)
+	go test ./internal/sim -seeds $(SEEDS)
 
 test-on: ## Run them on a Debian build: SERVER=redis7, redis8, valkey or valkey-backports
 	@server="$$(scripts/fetch-server.sh "$$SERVER")" && $(MAKE) test REDIS_SERVER="$$server"

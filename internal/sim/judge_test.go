@@ -93,7 +93,8 @@ func TestTheJudgeFaultsAHolderPastHoldAtMost(t *testing.T) {
 func inCalm(t *testing.T, spoil func(*world, *client), check func(*world)) (broken []Promise) {
 	synctest.Test(t, func(*testing.T) {
 		w := newWorld(Options{Seed: 3})
-		w.calm, w.clients = true, []*client{w.employ()}
+		w.calm = true
+		w.clients = []*client{w.employ()}
 		spoil(w, w.clients[0])
 		check(w)
 		w.end()

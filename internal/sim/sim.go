@@ -17,7 +17,7 @@
 //
 // A seed fixes every draw and every virtual time, but not the order of
 // goroutines that are ready at one instant. The tests run on one thread, which
-// makes a replay that differs rare, though not impossible.
+// makes a replay that differs rare, except under the race detector.
 package sim
 
 import (

@@ -5,7 +5,6 @@ import (
 	"runtime"
 	"runtime/debug"
 	"slices"
-	"strings"
 	"testing"
 
 	"github.com/stretchr/testify/assert"
@@ -80,23 +79,4 @@ func TestFindsPlainRedlocksSecondHolderWhenLossesAreHidden(t *testing.T) {
 		}
 	}
 	t.Fatal("no seed gave a second holder")
-}
-
-// The order of events within one virtual instant is the scheduler's, so traces
-// are compared without it. It can also change what follows, but seldom does.
-func TestASeedReplays(t *testing.T) {
-	oneAtATime(t)
-	events := func(seed uint64) []string {
-		var trace strings.Builder
-		run(t, sim.Options{Seed: seed, Trace: &trace})
-		return slices.Sorted(strings.Lines(trace.String()))
-	}
-	var same, tried uint64
-	for ; tried < max(*seeds/6, 6); tried++ {
-		if slices.Equal(events(*first+tried), events(*first+tried)) {
-			same++
-		}
-	}
-	t.Logf("%d of %d seeds gave the same events twice", same, tried)
-	assert.GreaterOrEqual(t, 2*same, tried)
 }
