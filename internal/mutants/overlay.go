@@ -1,6 +1,7 @@
 package main
 
 import (
+	"errors"
 	"fmt"
 	"go/ast"
 	"go/parser"
@@ -20,18 +21,22 @@ const selector = "REDLOCK_MUTANT"
 // only if the selector names it.
 func overlay(root string, mutants []mutant) (map[string]string, error) {
 	byFile := map[string][]mutant{}
+	var stale []error
 	for _, m := range mutants {
 		text, err := os.ReadFile(filepath.Join(root, m.file))
 		if err != nil {
 			return nil, err
 		}
 		if n := strings.Count(string(text), m.old); n != 1 {
-			return nil, fmt.Errorf("%s: %s has %q %d times, not once", m.defence, m.file, m.old, n)
+			stale = append(stale, fmt.Errorf("%s: %s has %q %d times, not once", m.defence, m.file, m.old, n))
 		}
 		if filepath.Ext(m.file) == ".lua" {
-			m = whereJoined(m, string(text))
+			m = whereLoaded(m, string(text))
 		}
 		byFile[m.file] = append(byFile[m.file], m)
+	}
+	if err := errors.Join(stale...); err != nil {
+		return nil, err
 	}
 
 	files := map[string]string{}
@@ -54,10 +59,10 @@ func overlay(root string, mutants []mutant) (map[string]string, error) {
 	return files, nil
 }
 
-// whereJoined turns a mutant of a script into one of the Go code that joins the scripts.
-func whereJoined(m mutant, script string) mutant {
+// whereLoaded turns a mutant of a script into one of the Go code that loads it.
+func whereLoaded(m mutant, script string) mutant {
 	mutated := strings.Replace(script, m.old, m.new, 1)
-	m.file, m.old = "internal/node/script.go", `strings.Join(parts, "\n")`
+	m.file, m.old = "internal/node/script.go", "string(text)"
 	m.new = fmt.Sprintf("strings.Replace(%s, %q, %q, 1)", m.old, script, mutated)
 	return m
 }

@@ -4,6 +4,7 @@ package faults
 
 import (
 	"context"
+	"net"
 	"regexp"
 	"testing"
 	"time"
@@ -53,15 +54,13 @@ func TestFailoverOfSinglesSlotGivesNoSecondHolder(t *testing.T) {
 }
 
 // wakeDeposed freezes the first voter's master, lets a holder win on its replica,
-// and wakes it. It returns a rival that still has the old slot map.
+// and wakes it. It returns a rival whose requests still go to the old master.
 //
 // A woken master grants until the news reaches it, within milliseconds. One that
 // has forgotten the bearers of the news stays in that state.
 func (s *scene) wakeDeposed(forget ...*testrig.Server) (holder *redlock.Lock, rival *redlock.Locker) {
 	old := s.server(0)
 	replica := s.Cluster.AddReplica(old)
-	staleMap, err := old.Client().ClusterSlots(s.t.Context()).Result() //nolint:staticcheck // the option below takes its result
-	require.NoError(s.t, err)
 	first := s.locker(s.without())
 	s.touch(first)
 	require.NoError(s.t, first.Close())
@@ -75,9 +74,16 @@ func (s *scene) wakeDeposed(forget ...*testrig.Server) (holder *redlock.Lock, ri
 	holder = s.holdBarely()
 	old.Thaw()
 
+	link := s.without(1)
+	link.To(old.Addr()).Carrying("$5\r\nslots\r\n").DropRequests()
 	stale := redis.NewClusterClient(&redis.ClusterOptions{
-		Dialer:       s.without(1).Dial,
-		ClusterSlots: func(context.Context) ([]redis.ClusterSlot, error) { return staleMap, nil },
+		Addrs: []string{s.server(2).Addr()},
+		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
+			if addr == replica.Addr() {
+				addr = old.Addr()
+			}
+			return link.Dial(ctx, network, addr)
+		},
 	})
 	s.t.Cleanup(func() { _ = stale.Close() })
 	return holder, s.lockerOn(redlock.Cluster(stale))
@@ -87,7 +93,7 @@ func TestFrozenMasterThatWakesGivesNoSecondHolder(t *testing.T) {
 	s := in(t, locktest.Cluster, testrig.NodeTimeout(patience))
 	old := s.server(0)
 	holder, rival := s.wakeDeposed(s.server(1), s.server(2))
-	require.ErrorContains(t, s.refuses(holder, rival), old.Addr()+": unproven: its cluster epoch is behind")
+	require.ErrorContains(t, s.refuses(holder, rival), s.server(0).Addr()+": unproven: its cluster epoch is behind")
 	require.NoError(t, rival.Close())
 	old.Kill()
 	s.succeeds(holder, s.locker(s.without()))
@@ -102,7 +108,7 @@ func TestWokenMasterThatKnowsOnlyTheNewEpochGivesNoSecondHolder(t *testing.T) {
 		return regexp.MustCompile(`cluster_current_epoch:\d+`).FindString(server.Do("CLUSTER", "INFO").String())
 	}
 	require.Eventually(t, func() bool { return epoch(old) == epoch(s.server(2)) }, patience, poll)
-	require.ErrorContains(t, s.refuses(holder, rival), old.Addr()+": unproven")
+	require.ErrorContains(t, s.refuses(holder, rival), s.server(0).Addr()+": unproven")
 }
 
 func TestMigrationDoesNotPassALossOffAsTrusted(t *testing.T) {

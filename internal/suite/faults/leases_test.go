@@ -67,14 +67,17 @@ func TestLongLeaseEndsBeforeItsErasedAnnouncementsMatter(t *testing.T) {
 	link.To(s.server(2).Addr()).Refuse()
 	s.restart(2)
 	erased := time.Now()
-	rival := s.locker(s.without(1))
+	// Any client that comes by starts the restarted server's wait for trust.
+	passerby := s.locker(s.without())
+	s.touch(passerby)
+	require.NoError(t, passerby.Close())
 
-	time.Sleep(longLease - time.Second)
+	time.Sleep(time.Until(erased.Add(longLease - time.Second)))
 	holder := s.lock(locks)
 	link.Refuse()
 	time.Sleep(time.Until(erased.Add(longLease)))
 	s.restart(0)
-	s.succeeds(holder, rival)
+	s.succeeds(holder, s.locker(s.without(1)))
 }
 
 func TestWitnessRemembersTheLongLeaseThatARestartErased(t *testing.T) {
