@@ -90,6 +90,10 @@ func (h *hold) untilTick(now clock.Instant) time.Duration {
 func (h *hold) tick() {
 	if h.live() {
 		h.renewIfDue()
+	} else {
+		h.sending.Lock()
+		h.abandonRenewals()
+		h.sending.Unlock()
 	}
 	h.mu.Lock()
 	wait := h.untilTick(h.locker.config.Now())

@@ -36,9 +36,7 @@ func (h *hold) undo(release quorum.Request, report func(quorum.Outcome, quorum.T
 		if h.keeping != nil {
 			h.renewals = append(h.renewals, h.keeping)
 		}
-		for _, renewal := range h.renewals {
-			renewal.Abandon()
-		}
+		h.abandonRenewals()
 		h.released = h.acquisition.Undo(release, len(h.renewals) > 0, report)
 	}
 }

@@ -64,15 +64,20 @@ func (h *hold) renewIfDue() {
 	h.mu.Unlock()
 
 	if superseded {
-		for _, renewal := range h.renewals {
-			renewal.Abandon()
-		}
+		h.abandonRenewals()
 		clear(h.renewals)
 		h.renewals = h.renewals[:0]
 	}
 	h.renewals = append(h.renewals, config.Rules.Watch(h.voters, h.renewal(ttl), func(outcome quorum.Outcome, tally quorum.Tally) {
 		h.renewed(outcome, tally, sent, ttl, lease)
 	}))
+}
+
+// abandonRenewals needs h.sending.
+func (h *hold) abandonRenewals() {
+	for _, renewal := range h.renewals {
+		renewal.Abandon()
+	}
 }
 
 func (h *hold) renewal(ttl time.Duration) quorum.Request {

@@ -39,12 +39,12 @@ func (l *Locker) enter(ctx, base context.Context, name string, t terms) (*Lock, 
 		return nil, err
 	}
 	defer l.busy.Done()
+
+	lock := &Lock{outer: innermost(ctx), open: 1}
+	enclosing := lock.enclosing() // may find one of them lost, which ends ctx
 	if ctx.Err() != nil {
 		return nil, withContext(ctx, nil)
 	}
-
-	lock := &Lock{outer: innermost(ctx), open: 1}
-	enclosing := lock.enclosing()
 	for o := lock.outer; o != nil && lock.hold == nil; o = o.outer {
 		if o.hold.locker == l && o.hold.request.Name == name {
 			if err := o.admit(ctx, lock, t); err != nil {

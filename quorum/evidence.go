@@ -39,6 +39,7 @@ type Report struct {
 	Lease     time.Duration // the longest announced
 	Epoch     int64         // of the cluster's configuration
 	Blind     bool          // the server would not show all that trust needs
+	Skewed    bool          // a client saw its clock differ from the others', and none has seen it agree since
 }
 
 // Evidence is what is known of a server at the moment of a vote.
@@ -51,6 +52,7 @@ type Evidence struct {
 	Lease     time.Duration // the longest announced
 	Epoch     int64
 	Blind     bool
+	Skewed    bool
 	Evicting  bool // an eviction is what limits Age
 	Recorded  bool // the record is intact, so it has this client's lease
 
@@ -101,6 +103,9 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 	case step < 0 && !w.lost.IsZero():
 		w.lost = w.lost.Add(step)
 	}
+	if w.lost.After(s.Server) { // after a step back that passed for a sleep
+		w.lost = s.Server
+	}
 	if s.Server.Sub(before) >= w.lease {
 		w.lease = 0
 	}
@@ -114,7 +119,7 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 
 	e := &Evidence{
 		Run: r.Run, SinceLoss: Forever, Uptime: max(s.Server.Sub(r.Started), 0),
-		Lease: max(r.Lease, w.lease), Epoch: r.Epoch, Blind: r.Blind, Recorded: recorded,
+		Lease: max(r.Lease, w.lease), Epoch: r.Epoch, Blind: r.Blind, Skewed: r.Skewed, Recorded: recorded,
 		Evicting: recorded && (r.Evicted.Compare(r.Steady) >= 0 || w.evicted.Compare(r.Steady) >= 0),
 		At:       s.Sent, Clock: w.tracker.Offset(), Rate: w.tracker.Rate(),
 	}
@@ -123,7 +128,7 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 	}
 	switch {
 	case !w.lost.IsZero() && !w.lost.Before(r.Lost):
-		e.SinceLoss, e.Loss = max(s.Server.Sub(w.lost), 0), w.loss
+		e.SinceLoss, e.Loss = s.Server.Sub(w.lost), w.loss
 	case !r.Lost.IsZero():
 		e.SinceLoss, e.Loss = s.Server.Sub(r.Lost), "a client saw it restart, fail over, lose its data or step its clock"
 	}

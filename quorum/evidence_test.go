@@ -89,6 +89,17 @@ func TestWhatProvesNoLossDoesNotQuarantine(t *testing.T) {
 	}
 }
 
+func TestStepBackSharedWithTheClientDoesNotReviveAQuarantine(t *testing.T) {
+	w := newWatched(t)
+	w.loseRecord()
+	require.Equal(t, quorum.Quarantined, w.after(0))
+	require.Equal(t, quorum.Trusted, w.after(lease))
+	w.now, w.local.Wall = w.now.Add(-time.Hour), w.local.Wall-time.Hour
+	w.report.Steady = w.now
+	w.after(0)
+	assert.Equal(t, quorum.Trusted, w.after(lease))
+}
+
 func TestQuarantineDoesNotOutlastAStepBack(t *testing.T) {
 	w := newWatched(t)
 	w.now = w.now.Add(time.Hour)

@@ -41,6 +41,8 @@ func (s Standing) String() string {
 	}
 }
 
+const clockDiffers = "its clock differs from the other voters'"
+
 // Standing weighs a server by itself, given the longest lease that it may have
 // granted.
 func (e *Evidence) Standing(lease time.Duration) Standing {
@@ -51,6 +53,8 @@ func (e *Evidence) Standing(lease time.Duration) Standing {
 		return Standing{Unproven, "it does not allow INFO (or CLUSTER INFO), so a restart would not show", 0}
 	case !e.Recorded:
 		return Standing{Unproven, "its record cannot be kept", 0}
+	case e.Skewed:
+		return Standing{Unproven, clockDiffers, 0}
 	case e.Age < lease && e.Evicting:
 		return Standing{Unproven, "it evicts keys; set maxmemory-policy to noeviction", lease - e.Age}
 	case e.Age < lease:
@@ -86,7 +90,7 @@ func (t Tally) Standing(i int) Standing {
 	case t.count(func(v *Vote) bool { return v.Evidence != nil && v.Evidence.Epoch > e.Epoch }) > 0:
 		return Standing{Unproven, "its cluster epoch is behind, so it may have been replaced", 0}
 	case !t.agrees(e.Clock, t.commonTime()):
-		return Standing{Unproven, "its clock differs from the other voters'", 0}
+		return Standing{Unproven, clockDiffers, 0}
 	default:
 		return standing
 	}

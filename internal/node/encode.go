@@ -22,7 +22,7 @@ type part struct {
 	record    string
 	witness   int
 	voters    int // the count that it claims, or 0
-	testimony time.Time
+	testimony testimony
 	known     quorum.Report // stands if the reply has none
 }
 
@@ -92,7 +92,7 @@ func (l *lane) encodePart(b *batch, jobs []job) {
 	start := len(b.args)
 	b.args = append(b.args, l.header.base, l.listener.channel, setting)
 	if p.reported {
-		p.testimony, p.known = l.witness(p.witness).Testimony(), l.known.Report
+		p.testimony, p.known = l.news(p.witness), l.known.Report
 		b.args = append(b.args, l.settings(&p), p.record)
 		b.args = l.known.encode(b.args, &p, l.Now(), forced)
 	} else {
@@ -113,19 +113,15 @@ func (l *lane) encodePart(b *batch, jobs []job) {
 
 // settings writes what record.lua needs.
 func (l *lane) settings(p *part) string {
-	if p.voters != 0 && p.testimony.IsZero() {
+	if p.voters != 0 && p.testimony == (testimony{}) {
 		return l.header.usual
 	}
-	lease := l.Lease
-	if !p.testimony.IsZero() {
-		lease = max(lease, l.witness(p.witness).ErasedLease())
-	}
-	return encodeSettings(l.Rules, lease, p.voters, p.testimony)
+	return encodeSettings(l.Config, p.voters, p.testimony)
 }
 
-func encodeSettings(rules quorum.Rules, lease time.Duration, voters int, testimony time.Time) string {
-	return fmt.Sprint(rules.Floor.Microseconds(), quorum.Memory.Microseconds(), lease.Microseconds(),
-		voters, max(testimony.UnixMicro(), 0))
+func encodeSettings(c *Config, voters int, t testimony) string {
+	return fmt.Sprint(c.Rules.Floor.Microseconds(), quorum.Memory.Microseconds(),
+		max(c.Lease, t.lease).Microseconds(), voters, t.lost, t.skew)
 }
 
 // bulkRun returns how many of the first jobs bulk.lua can take together.
@@ -233,6 +229,6 @@ type header struct {
 func newHeader(config *Config, keys layout, voters int) header {
 	return header{
 		keys: []string{keys.record(noSlot), keys.marks(noSlot)},
-		base: keys.base(), usual: encodeSettings(config.Rules, config.Lease, voters, time.Time{}),
+		base: keys.base(), usual: encodeSettings(config, voters, testimony{}),
 	}
 }

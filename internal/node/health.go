@@ -19,17 +19,14 @@ type health struct {
 	warned     bool
 }
 
-func (h *health) answered(e *quorum.Evidence, skewed bool) {
+func (h *health) answered(e *quorum.Evidence) {
 	standing := e.Standing(max(h.config.Rules.Floor, e.Lease))
-	if skewed = skewed && standing.Trust == quorum.Trusted; skewed {
-		standing = quorum.Standing{Trust: quorum.Unproven, Why: "its clock differs from the other servers'"}
-	}
 	if !h.changeTo(standing.Trust.String(), standing.Why) {
 		return
 	}
 	level := slog.LevelDebug // a server that is new, and then trusted, is no news
 	switch {
-	case standing.Trust == quorum.Quarantined, skewed, standing.Trust == quorum.Unproven && e.Evicting:
+	case standing.Trust == quorum.Quarantined, e.Skewed, standing.Trust == quorum.Unproven && e.Evicting:
 		level = slog.LevelWarn
 	case h.warned, e.Blind:
 		level = slog.LevelInfo

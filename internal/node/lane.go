@@ -30,8 +30,8 @@ type lane struct {
 	addr    string
 	conn    Conn
 	voters  int
-	cluster *topology // nil outside a cluster
-	peers   []*lane   // must all be different servers
+	cluster *topology      // nil outside a cluster
+	peers   []quorum.Voter // must all be different servers
 
 	evidence atomic.Pointer[quorum.Evidence]
 	down     atomic.Bool // the last batch got no answer
@@ -184,6 +184,7 @@ func (l *lane) probe() {
 // only stopped being a master, its jobs go to those that have its slots.
 func (l *lane) flush() {
 	jobs := l.take(l.owed, 3*maxQueued)
+	l.owed = nil
 	replaced := l.cluster != nil && !l.cluster.isClosed()
 	var releases []job
 	for _, j := range jobs {

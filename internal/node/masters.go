@@ -60,7 +60,7 @@ func Masters(config *Config, endpoints []Endpoint) (Fleet, error) {
 		m.lanes, m.voters = append(m.lanes, l), append(m.voters, l)
 	}
 	for _, l := range m.lanes {
-		l.peers = m.lanes
+		l.peers = m.voters
 		go l.run()
 	}
 	return m, nil

@@ -17,7 +17,7 @@ import (
 // must wait this much longer for trust.
 const reportReuse = 50 * time.Millisecond
 
-const valuesPerReport = 12
+const valuesPerReport = 13
 
 // knownReport is a server's last full report, with what shows that it still stands.
 type knownReport struct {
@@ -29,7 +29,7 @@ type knownReport struct {
 
 // encode writes the arguments of unchanged in batch.lua.
 func (k *knownReport) encode(args []string, p *part, now clock.Instant, full bool) []string {
-	if full || p.record != k.Record || p.voters > k.voters || !p.testimony.IsZero() || now.Until(k.at.Add(reportReuse)) <= 0 {
+	if full || p.record != k.Record || p.voters > k.voters || p.testimony != (testimony{}) || now.Until(k.at.Add(reportReuse)) <= 0 {
 		return append(args, "", "", "")
 	}
 	return append(args, k.seen, k.replid, k.evictions)
@@ -43,7 +43,7 @@ func (l *lane) decodeReport(value any, p *part, sent clock.Instant) (quorum.Repo
 	}
 	run := as[string](values[1])
 	report := quorum.Report{
-		Run: run, Blind: run == "", Record: p.record,
+		Run: run, Blind: run == "", Skewed: as[int64](values[12]) != 0, Record: p.record,
 		Born: moment(values[2]), Steady: moment(values[3]), Lost: moment(values[4]),
 		Evicted: moment(values[5]), Evictions: as[int64](values[6]), Started: moment(values[7]),
 		Lease: time.Duration(as[int64](values[8])) * time.Microsecond, Epoch: as[int64](values[9]),

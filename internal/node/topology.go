@@ -49,7 +49,7 @@ type topology struct {
 type view struct {
 	slots   *cluster.Map // nil until read
 	lanes   map[string]*lane
-	all     []*lane
+	all     []quorum.Voter    // the lanes
 	records map[string]string // the key of each server's record
 }
 

@@ -84,7 +84,7 @@ end
 -- Brings the record up to date and returns the report. Durations are in
 -- microseconds. voters is '0' unless the batch takes or keeps a lock.
 return function(key, settings)
-  local floor, memory, lease, voters, testimony = string.match(settings, '(%d+) (%d+) (%d+) (%d+) (%d+)')
+  local floor, memory, lease, voters, testimony, skew = string.match(settings, '(%d+) (%d+) (%d+) (%d+) (%d+) (%d)')
   floor, memory, lease, testimony = tonumber(floor), tonumber(memory), tonumber(lease), tonumber(testimony)
 
   local record, stored = {}, key ~= '' and try('HGETALL', key)
@@ -99,7 +99,8 @@ return function(key, settings)
     dirty = true
   end
 
-  if lease > floor and now - (record[digits(lease)] or 0) > lease then
+  local announcing = lease > floor and now - (record[digits(lease)] or 0) > lease
+  if announcing then
     record[digits(lease)], dirty = now, true
   end
   local longest = longest_lease(key, record)
@@ -143,6 +144,12 @@ return function(key, settings)
     record.lost, dirty = math.min(testimony, now), true
   end
 
+  -- A clock that was seen to differ is doubted until it is seen to agree.
+  local AGREES, DIFFERS = '1', '2'
+  if record.skewed == '1' or skew == DIFFERS then
+    record.skewed, record.steady, dirty = skew == AGREES and '0' or '1', now, true
+  end
+
   local epoch = not clustered and 0 or field(try('CLUSTER', 'INFO'), 'cluster_current_epoch:')
   if clustered and epoch and note_epoch(record, epoch, idle > 0.9 * floor) then
     dirty = true
@@ -153,12 +160,13 @@ return function(key, settings)
     record.seen = digits(now)
   end
   local saved = reachable and (not dirty or save(key, record))
-  if saved or reachable and #stored > 0 and tonumber(record.born) < now then
+  -- A server that is out of memory keeps its record, but cannot take an announcement.
+  if saved or reachable and not announcing and #stored > 0 and tonumber(record.born) < now then
     born = type(record.born) == 'number' and digits(record.born) or record.born
   end
   return {
     now, sighted and record.run or '', tonumber(born or 0), tonumber(record.steady), tonumber(record.lost),
     tonumber(record.evicted), tonumber(evictions or 0), tonumber(record.started or 0), longest, tonumber(epoch or 0),
-    saved and sighted and record.seen or '', replid or '',
+    saved and sighted and record.seen or '', replid or '', tonumber(record.skewed or 0),
   }
 end

@@ -1,0 +1,45 @@
+package node
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"github.com/redlock/redlock/quorum"
+)
+
+// maxHops bounds how often one job follows a redirect.
+const maxHops = 4
+
+// reroute handles the errors that say to ask differently or elsewhere. The job
+// goes through a lane again, so its vote always comes with that server's evidence.
+func (l *lane) reroute(p *part, err error) bool {
+	reply, _ := errors.AsType[ServerError](err)
+	words := strings.Fields(string(reply))
+	switch {
+	case l.cluster == nil && !l.slotwise && strings.Contains(string(reply), "CROSSSLOT"):
+		l.slotwise = true
+		for _, j := range p.jobs {
+			l.resend(j)
+		}
+		return true
+	case l.cluster == nil || len(words) != 3 || words[0] != "MOVED" && words[0] != "ASK":
+		return false
+	}
+	for _, j := range p.jobs {
+		j.hops++
+		j.asking = words[0] == "ASK"
+		switch {
+		case j.hops > maxHops:
+			l.fail(j, err)
+		case j.asking && (j.is(quorum.Acquire) || j.is(quorum.Raise)):
+			// These need the slot's marks and queue, which may be on either server.
+			l.fail(j, fmt.Errorf("slot %d is migrating", j.slot))
+		default:
+			if err := l.cluster.redirect(j, resolve(words[2], l.addr)); err != nil {
+				l.fail(j, err)
+			}
+		}
+	}
+	return true
+}
