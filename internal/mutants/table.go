@@ -199,7 +199,7 @@ var mutants = []mutant{
 		"if testimony > tonumber(record.lost) then", "if false then",
 		onServers("TestWitnessedLossOfEveryVoterGivesNoSecondHolder/step/Single")},
 	{"record: keeps long leases", record,
-		"if lease > floor and", "if false and",
+		"announcing = lease > floor and", "announcing = false and",
 		onServers("TestLongLeaseKeepsARestartedVoterUntrustedForLonger/Masters")},
 	{"record: keeps the voter count", record,
 		"if record.voters ~= voters and voters ~= '0' and", "if false and",
@@ -228,7 +228,7 @@ var mutants = []mutant{
 	{"script: a renewal checks the owner", lock,
 		"elseif holder and not owns(holder, owner) then", "elseif false then",
 		onServers("TestRenewalLeavesAnotherOwnersKeyAlone")},
-	{"lanes: two voters are two servers", "internal/node/send.go",
+	{"lanes: two voters are two servers", "internal/node/observe.go",
 		`other.Run == report.Run && report.Run != ""`, "false",
 		onServers("TestOneServerUnderTwoAddressesIsRefused")},
 }

@@ -58,7 +58,7 @@ func TestFailoverOfSinglesSlotGivesNoSecondHolder(t *testing.T) {
 //
 // A woken master grants until the news reaches it, within milliseconds. One that
 // has forgotten the bearers of the news stays in that state.
-func (s *scene) wakeDeposed(forget ...*testrig.Server) (holder *redlock.Lock, rival *redlock.Locker) {
+func (s *scene) wakeDeposed(woken func() bool, forget ...*testrig.Server) (holder *redlock.Lock, rival *redlock.Locker) {
 	old := s.server(0)
 	replica := s.Cluster.AddReplica(old)
 	first := s.locker(s.without())
@@ -71,28 +71,42 @@ func (s *scene) wakeDeposed(forget ...*testrig.Server) (holder *redlock.Lock, ri
 	old.Freeze()
 	s.promote(old, replica)
 	s.age()
-	holder = s.holdBarely()
-	old.Thaw()
-
-	link := s.without(1)
-	link.To(old.Addr()).Carrying("$5\r\nslots\r\n").DropRequests()
+	// The rival keeps the map that it reads now, and reaches the old master only when let.
+	link, let := s.without(1), make(chan struct{})
+	link.To(old.Addr()).Carrying(readsMap).DropRequests()
 	stale := redis.NewClusterClient(&redis.ClusterOptions{
 		Addrs: []string{s.server(2).Addr()},
 		Dialer: func(ctx context.Context, network, addr string) (net.Conn, error) {
-			if addr == replica.Addr() {
+			if addr == replica.Addr() || addr == old.Addr() {
 				addr = old.Addr()
+				select {
+				case <-let:
+				case <-s.t.Context().Done():
+				}
 			}
 			return link.Dial(ctx, network, addr)
 		},
 	})
 	s.t.Cleanup(func() { _ = stale.Close() })
-	return holder, s.lockerOn(redlock.Cluster(stale))
+	var log journal
+	rival = s.lockerOn(redlock.Cluster(stale), log.option(s.t))
+	log.await(s.t, s.server(2), "trusted")
+	link.Carrying(readsMap).DropRequests()
+
+	holder = s.holdBarely()
+	old.Thaw()
+	require.Eventually(s.t, woken, patience, poll)
+	close(let)
+	log.await(s.t, replica, "unproven", "trusted")
+	return holder, rival
 }
+
+const readsMap = "$5\r\nslots\r\n"
 
 func TestFrozenMasterThatWakesGivesNoSecondHolder(t *testing.T) {
 	s := in(t, locktest.Cluster, testrig.NodeTimeout(patience))
 	old := s.server(0)
-	holder, rival := s.wakeDeposed(s.server(1), s.server(2))
+	holder, rival := s.wakeDeposed(old.Running, s.server(1), s.server(2))
 	require.ErrorContains(t, s.refuses(holder, rival), s.server(0).Addr()+": unproven: its cluster epoch is behind")
 	require.NoError(t, rival.Close())
 	old.Kill()
@@ -103,11 +117,10 @@ func TestFrozenMasterThatWakesGivesNoSecondHolder(t *testing.T) {
 func TestWokenMasterThatKnowsOnlyTheNewEpochGivesNoSecondHolder(t *testing.T) {
 	s := in(t, locktest.Cluster, testrig.NodeTimeout(patience))
 	old := s.server(0)
-	holder, rival := s.wakeDeposed()
 	epoch := func(server *testrig.Server) string {
 		return regexp.MustCompile(`cluster_current_epoch:\d+`).FindString(server.Do("CLUSTER", "INFO").String())
 	}
-	require.Eventually(t, func() bool { return epoch(old) == epoch(s.server(2)) }, patience, poll)
+	holder, rival := s.wakeDeposed(func() bool { return epoch(old) == epoch(s.server(2)) })
 	require.ErrorContains(t, s.refuses(holder, rival), s.server(0).Addr()+": unproven")
 }
 

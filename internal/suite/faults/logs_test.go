@@ -75,15 +75,15 @@ func (j *journal) states(server *testrig.Server) (states []string) {
 	return slices.Compact(states)
 }
 
-// await returns the server's last entry, once that has the state.
-func (j *journal) await(t *testing.T, server *testrig.Server, state string) (last entry) {
+// await returns the server's last entry, once that has one of the states.
+func (j *journal) await(t *testing.T, server *testrig.Server, states ...string) (last entry) {
 	t.Helper()
 	require.Eventually(t, func() bool {
 		if entries := j.about(server); len(entries) > 0 {
 			last = entries[len(entries)-1]
 		}
-		return last.state == state
-	}, 3*shortLease, poll, "%s is %s", server, state)
+		return slices.Contains(states, last.state)
+	}, 3*shortLease, poll, "%s is %s", server, states)
 	return last
 }
 
