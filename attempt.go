@@ -44,7 +44,7 @@ func (c *contender) attempt(ctx context.Context) (*hold, setback) {
 	round := c.config.Rules.Start(c.voters, request)
 	h := &hold{locker: c.Locker, voters: c.voters, request: request, acquisition: round}
 
-	outcome, tally := round.Wait(ctx, c.limits(request.TTL))
+	outcome, tally := round.Wait(ctx, c.limits(sent))
 	s := setback{cause: quorum.Outage, tally: tally}
 	if outcome == quorum.Won {
 		h.extend(sent, request.TTL, lease, tally.Rate())
@@ -90,6 +90,7 @@ func (c *contender) request(sent clock.Instant, lease time.Duration) quorum.Requ
 	}
 	if c.ticket != "" {
 		r.Ticket, r.Place = c.ticket, c.place()
+		c.expect(c.line, c.ticket)
 	}
 	return r
 }
@@ -100,7 +101,7 @@ func (c *contender) complete(ctx context.Context, h *hold, sent clock.Instant, t
 		h.request.Token = token
 		raise := h.request
 		raise.Verb, raise.Place = quorum.Raise, 0
-		if outcome, tally := c.config.Rules.Start(c.voters, raise).Wait(ctx, c.limits(raise.TTL)); outcome != quorum.Won {
+		if outcome, tally := c.config.Rules.Start(c.voters, raise).Wait(ctx, c.limits(sent)); outcome != quorum.Won {
 			return tally.Err()
 		}
 	}
@@ -110,13 +111,13 @@ func (c *contender) complete(ctx context.Context, h *hold, sent clock.Instant, t
 	return nil
 }
 
-func (c *contender) limits(ttl time.Duration) quorum.Limits {
-	timeout := min(ttl, c.roundTimeout())
-	if c.line != nil && c.wait < forever {
-		timeout = min(timeout, c.left())
-	}
+func (c *contender) limits(sent clock.Instant) quorum.Limits {
 	// Each split doubles the patience, in case the straggler is only far away.
-	return quorum.Limits{Stop: c.closing, Timeout: timeout, Patience: time.Millisecond << min(c.splits, 8)}
+	limits := quorum.Limits{Stop: c.bids.Next(sent.Mono).Done(), Patience: time.Millisecond << min(c.splits, 8)}
+	if c.line != nil && c.wait < forever {
+		limits.Timeout = max(c.left(), 1)
+	}
+	return limits
 }
 
 // roundTimeout allows for the batch ahead, a probe, and the round's own batch.

@@ -1,9 +1,6 @@
 package redlock
 
-import (
-	"container/list"
-	"sync/atomic"
-)
+import "container/list"
 
 // A line is this Locker's waiters for one name, in order of arrival. Only the
 // first talks to Redis, so a thousand cost it no more than one.
@@ -12,8 +9,8 @@ type line struct {
 	behind list.List // of chan struct{}, each closed on reaching the front
 	reason error     // why the first waiter last failed, or nil before it has
 
-	wakes atomic.Int32 // since the first waiter's attempt began
-	woken chan struct{}
+	ticket string // the first waiter's
+	woken  chan struct{}
 }
 
 // join returns the name's line, and the caller's place in it: nil at the front.
@@ -67,17 +64,26 @@ func (l *Locker) reason(ln *line) error {
 	return ln.reason
 }
 
-// wake passes on one voter's word that the name's first waiter is next.
-func (l *Locker) wake(name string) {
+// expect makes the line ready for wake-ups that follow the bid about to be made.
+func (l *Locker) expect(ln *line, ticket string) {
 	l.mu.Lock()
-	ln := l.lines[name]
-	l.mu.Unlock()
-	if ln == nil {
-		return
-	}
-	ln.wakes.Add(1)
+	defer l.mu.Unlock()
+	ln.ticket = ticket
 	select {
-	case ln.woken <- struct{}{}:
+	case <-ln.woken:
 	default:
+	}
+}
+
+// wake passes on a voter's word that a waiter is next. A slow voter's may be
+// meant for one that has won since.
+func (l *Locker) wake(name, ticket string) {
+	l.mu.Lock()
+	defer l.mu.Unlock()
+	if ln := l.lines[name]; ln != nil && ln.ticket == ticket {
+		select {
+		case ln.woken <- struct{}{}:
+		default:
+		}
 	}
 }

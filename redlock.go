@@ -1,6 +1,7 @@
 package redlock
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"maps"
@@ -24,7 +25,11 @@ type Locker struct {
 	hooks  Hooks
 	owners owners
 
-	closing   chan struct{}
+	// bids and releases bound the wait for a round. Close ends the bids.
+	bids, releases node.Deadlines
+
+	closing   <-chan struct{}
+	stop      context.CancelFunc
 	closeOnce sync.Once
 	busy      sync.WaitGroup // calls that are asking for a name, and the sleep watch
 
@@ -54,7 +59,7 @@ func newLocker(mode Mode, options []Option) (*Locker, error) {
 		return nil, errors.New("the mode is nil")
 	}
 	l := &Locker{
-		grace: *s.grace, hooks: s.hooks, closing: make(chan struct{}),
+		grace: *s.grace, hooks: s.hooks,
 		lines: map[string]*line{}, holds: map[*hold]struct{}{},
 	}
 	l.config = &node.Config{
@@ -67,6 +72,9 @@ func newLocker(mode Mode, options []Option) (*Locker, error) {
 	if l.fleet, err = mode(l.config); err != nil {
 		return nil, err
 	}
+	l.bids.Parent, l.stop = context.WithCancel(context.Background())
+	l.closing, l.bids.Timeout = l.bids.Parent.Done(), min(s.lease, l.roundTimeout())
+	l.releases.Parent, l.releases.Timeout = context.Background(), l.roundTimeout()
 	l.owners.process = process(l.config.ID)
 	l.busy.Go(l.watchForSleep)
 	return l, nil
@@ -83,7 +91,7 @@ func (l *Locker) Close() error {
 		l.mu.Lock()
 		l.closed = true
 		l.mu.Unlock()
-		close(l.closing)
+		l.stop()
 		l.busy.Wait()
 
 		for _, h := range l.heldNow() {

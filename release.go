@@ -44,7 +44,7 @@ func (h *hold) undo(release quorum.Request, report func(quorum.Outcome, quorum.T
 // awaitRelease returns what the voters made of the release.
 func (h *hold) awaitRelease(ctx context.Context) error {
 	l, name := h.locker, h.request.Name
-	outcome, tally := h.released.Wait(ctx, quorum.Limits{Timeout: l.roundTimeout()})
+	outcome, tally := h.released.Wait(ctx, quorum.Limits{Stop: l.releases.Next(time.Now()).Done()})
 	if outcome == quorum.Pending && ctx.Err() != nil {
 		outcome, tally = h.released.Wait(context.WithoutCancel(ctx), quorum.Limits{Timeout: unlockPatience})
 	}

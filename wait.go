@@ -83,7 +83,6 @@ func (c *contender) queue(ctx context.Context) (*hold, error) {
 
 	first, backoff := time.Now(), minBackoff
 	for {
-		line.wakes.Store(0)
 		h, s := c.attempt(ctx)
 		if h != nil {
 			c.setReason(line, ErrHeld)
@@ -101,7 +100,7 @@ func (c *contender) queue(ctx context.Context) (*hold, error) {
 			again = c.sleep(ctx, c.jitter(backoff), nil)
 			backoff = min(2*backoff, maxBackoff)
 		} else {
-			again = c.awaitRelease(ctx, s, c.pause(s, time.Since(first)))
+			again = c.sleep(ctx, c.pause(s, time.Since(first)), line.woken)
 			backoff = minBackoff
 		}
 		if !again {
@@ -153,26 +152,6 @@ func (c *contender) afterSplit(s setback) time.Duration {
 		window = min(window, maxPoll/2+4*s.took)
 	}
 	return time.Duration(c.random(int64(window) + 1))
-}
-
-// awaitRelease sleeps until a majority of voters have woken the waiter. A bid on
-// the word of one would likely find the others still taken, so that one only
-// shortens the pause.
-func (c *contender) awaitRelease(ctx context.Context, s setback, pause time.Duration) bool {
-	until := time.Now().Add(pause)
-	for {
-		pause = time.Until(until)
-		switch wakes := int(c.line.wakes.Load()); {
-		case wakes >= s.tally.Majority() || pause <= 0:
-			return !c.over(ctx)
-		case wakes > 0:
-			pause = min(pause, time.Millisecond+min(s.took, maxPoll))
-			until = time.Now().Add(pause)
-		}
-		if !c.sleep(ctx, pause, c.line.woken) {
-			return false
-		}
-	}
 }
 
 // sleep waits for d or a signal, and reports whether the caller still wants the name.

@@ -178,7 +178,7 @@ func (r *Round) mayGiveUp() bool {
 // Limits end a wait for a round that is still pending.
 type Limits struct {
 	Stop    <-chan struct{}
-	Timeout time.Duration
+	Timeout time.Duration // none if zero
 	// Patience is how long the stragglers of a split vote or a survey get, beyond
 	// as long again as the majority took.
 	Patience time.Duration
@@ -188,12 +188,16 @@ type Limits struct {
 // or a limit ended the wait.
 func (r *Round) Wait(ctx context.Context, limits Limits) (Outcome, Tally) {
 	began := time.Now()
-	timer := time.NewTimer(limits.Timeout)
-	defer timer.Stop()
+	var timeout, impatience <-chan time.Time
+	if limits.Timeout != 0 {
+		timeout = time.After(limits.Timeout)
+	}
 	for over := false; ; {
 		select {
 		case <-r.changed:
-		case <-timer.C:
+		case <-timeout:
+			over = true
+		case <-impatience:
 			over = true
 		case <-ctx.Done():
 			over = true
@@ -210,8 +214,7 @@ func (r *Round) Wait(ctx context.Context, limits Limits) (Outcome, Tally) {
 			return outcome, tally
 		}
 		r.mu.Unlock()
-		took := time.Since(began)
-		timer.Reset(min(limits.Timeout-took, limits.Patience+took))
+		impatience = time.After(limits.Patience + time.Since(began))
 	}
 }
 

@@ -99,9 +99,9 @@ func (l *lane) encodePart(b *batch, jobs []job) {
 		b.args = append(b.args, "")
 	}
 	for len(jobs) > 0 {
-		n := l.bulkRun(jobs)
+		n := l.plainRun(jobs)
 		if n > 0 {
-			b.args = l.encodeBulk(b.args, jobs[:n])
+			b.args = l.encodePlainRun(b.args, jobs[:n])
 		} else {
 			b.args, n = l.encodeJob(b.args, jobs[0]), 1
 		}
@@ -124,14 +124,14 @@ func encodeSettings(c *Config, voters int, t testimony) string {
 		max(c.Lease, t.lease).Microseconds(), voters, t.lost, t.skew)
 }
 
-// bulkRun returns how many of the first jobs bulk.lua can take together.
-func (l *lane) bulkRun(jobs []job) (n int) {
-	if l.cluster != nil || l.slotwise {
-		return 0
-	}
+// plainRun returns how many of the first jobs are plain locks on the same terms.
+func (l *lane) plainRun(jobs []job) (n int) {
 	first := jobs[0].call
 	for _, j := range jobs {
 		r := j.call
+		if r == nil || j.alone || l.slotwise {
+			break
+		}
 		plain := r.Shape == quorum.Shape{} && (r.Ticket == "" || r.Ticket == r.Owner) &&
 			(r.Verb == quorum.Acquire || r.Verb == quorum.Release && r.TTL == 0 && r.Place == 0)
 		if !plain || r.Verb != first.Verb || r.TTL != first.TTL || r.Place != first.Place {
@@ -142,15 +142,18 @@ func (l *lane) bulkRun(jobs []job) (n int) {
 	return n
 }
 
-func (l *lane) encodeBulk(args []string, jobs []job) []string {
+func (l *lane) encodePlainRun(args []string, jobs []job) []string {
 	if r := jobs[0].call; r.Verb == quorum.Acquire {
 		args = append(args, "acquires", strconv.Itoa(len(jobs)), l.ttls.text(r.TTL), l.places.text(r.Place))
 	} else {
 		args = append(args, "releases", strconv.Itoa(len(jobs)), "0", "0")
 	}
 	for _, j := range jobs {
-		key := l.keys.lock(j.call.Name, noSlot)
-		if args = append(args, key, j.call.Owner); j.is(quorum.Acquire) {
+		key := l.keys.lock(j.call.Name, j.slot)
+		if args = append(args, key, j.call.Owner); l.cluster != nil {
+			args = append(args, scope(j.slot))
+		}
+		if j.is(quorum.Acquire) {
 			args = append(args, l.keys.bucket(j.call.Name, key))
 		}
 	}

@@ -3,7 +3,9 @@ package node
 import (
 	"context"
 	"errors"
+	"runtime"
 	"slices"
+	"strings"
 	"sync"
 	"sync/atomic"
 	"time"
@@ -14,6 +16,8 @@ import (
 const (
 	// maxBatch keeps one script call to a few milliseconds of the server's time.
 	maxBatch = 512
+	// smallBatch takes the server less time than a round trip does.
+	smallBatch = 64
 	// probePause paces the probes of a server that fails quickly.
 	probePause = 20 * time.Millisecond
 	// retryPause paces releases that are owed to a failing server.
@@ -45,6 +49,8 @@ type lane struct {
 	stop    context.CancelFunc
 	done    chan struct{}
 
+	batchDeadlines, probeDeadlines Deadlines
+
 	// The rest belongs to the lane's goroutine.
 	known        knownReport
 	batch        batch
@@ -68,11 +74,14 @@ func newLane(config *Config, keys layout, addr string, conn Conn, voters int) *l
 		header:    newHeader(config, keys, voters),
 		health:    health{config: config, addr: addr},
 		// A cluster spreads messages to every node, so each lane has its own channel.
-		listener: listener{conn: conn, channel: keys.base() + ":wake:" + config.ID + ":" + addr, wake: func(key string) {
-			config.Wake(keys.name(key))
+		listener: listener{conn: conn, channel: keys.base() + ":wake:" + config.ID + ":" + addr, wake: func(message string) {
+			ticket, key, _ := strings.Cut(message, " ")
+			config.Wake(keys.name(key), ticket)
 		}},
 	}
 	l.closing, l.stop = context.WithCancel(context.Background())
+	l.batchDeadlines.Parent, l.batchDeadlines.Timeout = context.Background(), config.Timeout()
+	l.probeDeadlines.Parent, l.probeDeadlines.Timeout = l.closing, config.Timeout()
 	return l
 }
 
@@ -143,9 +152,13 @@ func (l *lane) run() {
 			l.flush()
 			return
 		case queued > 0 && !l.down.Load():
-			jobs = l.take(jobs[:0], maxBatch)
-			_ = l.send(context.Background(), jobs) // the jobs have been told
-			clear(jobs)
+			jobs = l.take(jobs[:0], l.batchLimit(queued+len(jobs)))
+			_ = l.send(jobs) // the jobs have been told
+			if clear(jobs); len(jobs) > 1 && len(jobs) < smallBatch {
+				// Let the callers just answered ask again, or they would split into
+				// two groups that each wait out the other's round trip.
+				runtime.Gosched()
+			}
 		case queued > 0 || !now.Before(l.probeAt):
 			l.probe()
 		default:
@@ -162,11 +175,20 @@ func (l *lane) run() {
 	}
 }
 
+// batchLimit splits a lone server's active callers in two, so that it works for
+// one half while this process works for the other.
+func (l *lane) batchLimit(active int) int {
+	if l.voters > 1 {
+		return maxBatch
+	}
+	return min(max((active+1)/2, smallBatch), maxBatch)
+}
+
 // probe asks for evidence alone. It keeps an idle server's record fresh, and it
 // goes first when the server is down: requests sent into a hung socket could
 // take effect at any later time.
 func (l *lane) probe() {
-	err := l.send(l.closing, nil)
+	err := l.send(nil)
 	if !l.down.Load() {
 		return
 	}
@@ -199,7 +221,7 @@ func (l *lane) flush() {
 	}
 	for batch := range slices.Chunk(releases, maxBatch) {
 		if !l.down.Load() {
-			_ = l.send(context.Background(), batch)
+			_ = l.send(batch)
 			continue
 		}
 		for _, j := range batch {

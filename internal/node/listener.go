@@ -19,7 +19,7 @@ const (
 type listener struct {
 	conn    Conn
 	channel string
-	wake    func(key string)
+	wake    func(message string)
 
 	live    atomic.Bool
 	active  atomic.Bool

@@ -26,8 +26,8 @@ type Config struct {
 	Logger *slog.Logger
 	Now    func() clock.Instant
 	Random *rand.Rand // for the locker's jitter
-	// Wake hints that this locker's first waiter for a name is next. It must not block.
-	Wake func(name string)
+	// Wake hints that the waiter with this ticket is next for a name. It must not block.
+	Wake func(name, ticket string)
 	// Lose ends and releases the locker's holds on a name as if the voters had
 	// forgotten them, and reports whether there were any. It is for redlocktest.
 	Lose func(name string, why error) bool

@@ -15,7 +15,7 @@ func (l *lane) observe(value any, p *part, sample clock.Sample) (*quorum.Evidenc
 	witness := l.witness(p.witness)
 	evidence := witness.Observe(l.Rules, report, sample)
 	if l.cluster != nil {
-		evidence.Age -= reportReuse
+		evidence.Age -= epochReuse
 	}
 
 	// Often enough that a restart is witnessed, and an announcement kept alive.

@@ -13,23 +13,30 @@ import (
 // the server far less.
 //
 // Only the cluster epoch goes unchecked, because CLUSTER INFO walks every slot.
-// A replaced master can therefore pass for this much longer, so its successor
-// must wait this much longer for trust.
-const reportReuse = 50 * time.Millisecond
+// A replaced master can therefore pass for epochReuse longer, so its successor
+// must wait that much longer for trust.
+func (l *lane) reportReuse() time.Duration {
+	if l.cluster != nil {
+		return epochReuse
+	}
+	return l.Rules.Floor / 20
+}
+
+const epochReuse = 50 * time.Millisecond
 
 const valuesPerReport = 13
 
 // knownReport is a server's last full report, with what shows that it still stands.
 type knownReport struct {
 	quorum.Report
-	at                      clock.Instant
+	until                   clock.Instant
 	voters                  int
 	seen, replid, evictions string // seen is "" if the report cannot be reused
 }
 
 // encode writes the arguments of unchanged in batch.lua.
 func (k *knownReport) encode(args []string, p *part, now clock.Instant, full bool) []string {
-	if full || p.record != k.Record || p.voters > k.voters || p.testimony != (testimony{}) || now.Until(k.at.Add(reportReuse)) <= 0 {
+	if full || p.record != k.Record || p.voters > k.voters || p.testimony != (testimony{}) || now.Until(k.until) <= 0 {
 		return append(args, "", "", "")
 	}
 	return append(args, k.seen, k.replid, k.evictions)
@@ -49,7 +56,7 @@ func (l *lane) decodeReport(value any, p *part, sent clock.Instant) (quorum.Repo
 		Lease: time.Duration(as[int64](values[8])) * time.Microsecond, Epoch: as[int64](values[9]),
 	}
 	l.known = knownReport{
-		Report: report, at: sent, voters: p.voters,
+		Report: report, until: sent.Add(l.reportReuse()), voters: p.voters,
 		seen: as[string](values[10]), replid: "master_replid:" + as[string](values[11]),
 	}
 	// A lone voter wins whether it is trusted or not, so evictions only matter to the log.

@@ -26,7 +26,8 @@ var batchSource = NewSource(
 	onDemand("verbs",
 		lua("status"), onDemand("queue", lua("queue")), onDemand("group", lua("group")),
 		lua("marks"), lua("lock"), lua("inspect"), lua("dispatch")),
-	lua("bulk"),
+	onDemand("bulk", lua("bulk")),
+	lua("plain"),
 	lua("batch"),
 )
 

@@ -1,7 +1,6 @@
 package node
 
 import (
-	"context"
 	"errors"
 	"slices"
 	"time"
@@ -13,7 +12,7 @@ import (
 
 // send runs one batch and answers its jobs. With none, it only probes. It
 // returns the last error that failed a whole script call.
-func (l *lane) send(ctx context.Context, jobs []job) (failure error) {
+func (l *lane) send(jobs []job) (failure error) {
 	probe := len(jobs) == 0
 	jobs = slices.DeleteFunc(jobs, func(j job) bool { return j.call != nil && !j.call.Send() })
 	if len(jobs) == 0 && !probe {
@@ -24,11 +23,13 @@ func (l *lane) send(ctx context.Context, jobs []job) (failure error) {
 	defer b.reset()
 
 	listening := l.listener.live.Load()
-	ctx, cancel := context.WithTimeout(ctx, l.Timeout())
+	deadlines := &l.batchDeadlines
+	if probe {
+		deadlines = &l.probeDeadlines
+	}
 	sample := clock.Sample{Sent: l.Now()}
-	l.conn.Run(ctx, b.scripts)
+	l.conn.Run(deadlines.Next(sample.Sent.Mono), b.scripts)
 	sample.Received = l.Now()
-	cancel()
 
 	l.down.Store(false)
 	for i := range b.scripts {

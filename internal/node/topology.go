@@ -49,16 +49,12 @@ type topology struct {
 type view struct {
 	slots   *cluster.Map // nil until read
 	lanes   map[string]*lane
-	all     []quorum.Voter    // the lanes
+	all     []quorum.Voter // the lanes
+	bySlot  [cluster.Slots]*lane
 	records map[string]string // the key of each server's record
 }
 
-func (v *view) lane(slot int) *lane {
-	if v.slots == nil {
-		return nil
-	}
-	return v.lanes[v.slots.Master(slot)]
-}
+func (v *view) lane(slot int) *lane { return v.bySlot[slot] }
 
 func newTopology(config *Config, client *redis.ClusterClient, voters int) *topology {
 	t := &topology{
@@ -132,6 +128,9 @@ func (t *topology) install(slots *cluster.Map, records map[string]string) *view 
 			defer t.lanes.Go(l.run) // once the view has its record
 		}
 		v.lanes[addr], v.all = l, append(v.all, l)
+	}
+	for slot := range v.bySlot {
+		v.bySlot[slot] = v.lanes[slots.Master(slot)]
 	}
 	t.view.Store(v)
 	for addr, l := range old.lanes {

@@ -7,6 +7,7 @@ import (
 	"time"
 
 	"github.com/redis/go-redis/v9"
+	"golang.org/x/sys/unix"
 
 	"github.com/redlock/redlock/bench/internal/fleet"
 	"github.com/redlock/redlock/bench/internal/result"
@@ -26,10 +27,19 @@ func hot(ctx context.Context, t *Trial) (result.Values, error) {
 	var done tallies
 	spent, err := t.meter(ctx, func() {
 		done = loop(ctx, 32, window, func(ctx context.Context, worker, _ int) (time.Duration, bool) {
-			return t.visit(ctx, lockers[worker%contenders], shared, func() { time.Sleep(time.Millisecond) })
+			return t.visit(ctx, lockers[worker%contenders], shared, work)
 		})
 	})
 	return t.verdict(spent.addTo(done.values(), done.total())), err
+}
+
+// work takes 1 ms. time.Sleep would not: Go rounds what is left of it up to a millisecond each time
+// that the network wakes the process, so a lock that talks meanwhile would get longer turns.
+func work() {
+	for end := time.Now().Add(time.Millisecond); time.Now().Before(end); {
+		left := unix.NsecToTimeval(max(time.Until(end), 0).Nanoseconds())
+		_, _ = unix.Select(0, nil, nil, nil, &left) // only a signal makes it fail
+	}
 }
 
 const (

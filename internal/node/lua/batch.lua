@@ -36,16 +36,25 @@ local verbs
 while ARGV[at] do
   local verb = ARGV[at]
   if verb == 'acquires' or verb == 'releases' then
-    -- A request's ticket, if it has one, is its owner.
-    local ttl, place, stride = ARGV[at + 2], ARGV[at + 3], verb == 'acquires' and 3 or 2
-    local first, last = at + 4, at + 3 + stride * ARGV[at + 1]
-    local ok, done = pcall(verb == 'acquires' and acquire_all or release_all, first, last, ttl)
+    -- A run of plain locks. Each has a key, an owner (which is also its ticket, if
+    -- it has one), a scope in a cluster, and a bucket if it is to be acquired.
+    local count, ttl, place, acquiring = tonumber(ARGV[at + 1]), ARGV[at + 2], ARGV[at + 3], verb == 'acquires'
+    local stride = 2 + (clustered and 1 or 0) + (acquiring and 1 or 0)
+    local first, last = at + 4, at + 3 + stride * count
+    local bulk, done
+    if count > 2 and not clustered then
+      bulk, done = pcall(load_bulk()[verb], first, last, ttl)
+    end
     for i = first, last, stride do
-      local key, owner, result = ARGV[i], ARGV[i + 1], 0
-      if not (ok and done[i]) then
+      local key, owner, scope, bucket = ARGV[i], ARGV[i + 1], clustered and ARGV[i + 2] or '', ARGV[i + stride - 1]
+      local ok, result = true, bulk and done[i] and 0
+      if not result then
+        ok, result = pcall(acquiring and acquire_plain or release_plain, key, owner, scope, bucket, ttl)
+      end
+      if not (ok and result) then
         verbs = verbs or load_verbs()
-        result = verb == 'releases' and verbs.run('release', key, '', '', owner, ttl, owner, place)
-          or verbs.run('acquire', key, '', '', owner, ttl, ARGV[i + 2], place == '0' and '' or owner, place)
+        result = acquiring and verbs.run('acquire', key, scope, '', owner, ttl, bucket, place == '0' and '' or owner, place)
+          or verbs.run('release', key, scope, '', owner, ttl, owner, place)
       end
       reply[#reply + 1] = result
     end

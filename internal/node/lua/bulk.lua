@@ -1,6 +1,5 @@
--- Outside a cluster, a run of plain locks that nobody waits for takes a few
--- commands in all. These functions grant only what the verbs of lock.lua would,
--- and leave every other request to them.
+-- plain.lua for many locks at a time, in a few commands. Only a server outside a
+-- cluster takes keys of several slots in one.
 
 local function anyone_waits(first, last, stride)
   local queues, start = {}, base .. ':queue:'
@@ -59,3 +58,5 @@ local function release_all(first, last)
   end
   return released
 end
+
+return { acquires = acquire_all, releases = release_all }

@@ -116,7 +116,7 @@ function verbs.acquire(key, scope, shape, owner, ttl, bucket, ticket, place)
     local following, its_place = queue.first(waiters, scope, '+')
     if following and following > ticket
       and (shape == 'shared' and queue.reads(its_place) or group.free_seat(key, shape)) then
-      queue.wake(its_place, key)
+      queue.wake(following, its_place, key)
     end
   end
   return GRANTED, token > mark and 0 or tonumber(mark), here
@@ -184,7 +184,7 @@ local function hand_over(key, scope, shape, ticket, place, freed)
   end
   -- A reader's failed bid was never in another reader's way.
   if freed and first and first ~= ticket and not (place ~= '0' and shape == 'shared' and queue.reads(its_place)) then
-    queue.wake(its_place, key)
+    queue.wake(first, its_place, key)
   end
 end
 

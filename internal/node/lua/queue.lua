@@ -43,8 +43,8 @@ function queue.leave(key, scope, ticket)
 end
 
 -- Only a hint, so a user who may not publish loses nothing but time.
-function queue.wake(place, lock)
-  try('PUBLISH', string.sub(place, 2), lock)
+function queue.wake(ticket, place, lock)
+  try('PUBLISH', string.sub(place, 2), ticket .. ' ' .. lock)
 end
 
 return queue
