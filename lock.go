@@ -3,7 +3,7 @@ package redlock
 import (
 	"context"
 	"errors"
-	"sync"
+	"sync/atomic"
 	"time"
 )
 
@@ -16,14 +16,14 @@ type Lock struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	unlockOnce sync.Once
-	unlockErr  error
+	unlocking atomic.Bool
 
 	// Guarded by hold.mu.
-	open  int           // 1 until Unlock, and 1 for each open re-entry
-	turn  chan struct{} // full while a re-entry has its turn
-	limit *time.Timer   // of a re-entry with HoldAtMost
-	until time.Time     // when that fires
+	unlockErr error
+	open      int           // 1 until Unlock, and 1 for each open re-entry
+	turn      chan struct{} // full while a re-entry has its turn
+	limit     *time.Timer   // of a re-entry with HoldAtMost
+	until     time.Time     // when that fires
 }
 
 // Context returns a context with the values of the one that took the lock. It
@@ -59,19 +59,24 @@ func (k *Lock) Until() time.Time {
 }
 
 // Unlock ends the lock's context and, unless another entry remains, releases the
-// name. It works with a ctx that has ended. Later calls repeat the first's result.
+// name. It works with a ctx that has ended. Later calls do nothing, and repeat
+// the first's result if it has one yet.
 //
 // It returns [ErrLost] if the lock was lost before, and [ErrNoQuorum] or
 // [ErrClosed] if too few voters confirmed the release. Whatever it returns, the
 // lock is no longer renewed, so the name is free within a lease.
 func (k *Lock) Unlock(ctx context.Context) error {
-	k.unlockOnce.Do(func() {
+	if k.unlocking.CompareAndSwap(false, true) {
 		last, err := k.exit()
 		if last && err == nil {
 			err = k.hold.awaitRelease(ctx)
 		}
+		k.hold.mu.Lock()
 		k.unlockErr = err
-	})
+		k.hold.mu.Unlock()
+	}
+	k.hold.mu.Lock()
+	defer k.hold.mu.Unlock()
 	return k.unlockErr
 }
 

@@ -28,10 +28,10 @@ type Locker struct {
 	// bids and releases bound the wait for a round. Close ends the bids.
 	bids, releases node.Deadlines
 
-	closing   <-chan struct{}
-	stop      context.CancelFunc
-	closeOnce sync.Once
-	busy      sync.WaitGroup // calls that are asking for a name, and the sleep watch
+	closing  <-chan struct{}
+	stop     context.CancelFunc
+	finished chan struct{}  // closed when Close returns
+	busy     sync.WaitGroup // calls that are asking for a name, and the sleep watch
 
 	mu      sync.Mutex
 	closed  bool
@@ -59,7 +59,7 @@ func newLocker(mode Mode, options []Option) (*Locker, error) {
 		return nil, errors.New("the mode is nil")
 	}
 	l := &Locker{
-		grace: *s.grace, hooks: s.hooks,
+		grace: *s.grace, hooks: s.hooks, finished: make(chan struct{}),
 		lines: map[string]*line{}, holds: map[*hold]struct{}{},
 	}
 	l.config = &node.Config{
@@ -87,22 +87,26 @@ func newLocker(mode Mode, options []Option) (*Locker, error) {
 // No goroutine outlives Close, so it may wait some seconds for a hung socket.
 // The error is always nil.
 func (l *Locker) Close() error {
-	l.closeOnce.Do(func() {
-		l.mu.Lock()
-		l.closed = true
-		l.mu.Unlock()
-		l.stop()
-		l.busy.Wait()
+	l.mu.Lock()
+	first := !l.closed
+	l.closed = true
+	l.mu.Unlock()
+	if !first {
+		<-l.finished
+		return nil
+	}
+	defer close(l.finished)
 
-		for _, h := range l.heldNow() {
-			h.end(ErrClosed)
-		}
-		l.awaitUnlocks()
-		for _, h := range l.heldNow() {
-			h.timer.Stop()
-		}
-		l.fleet.Close()
-	})
+	l.stop()
+	l.busy.Wait()
+	for _, h := range l.heldNow() {
+		h.end(ErrClosed)
+	}
+	l.awaitUnlocks()
+	for _, h := range l.heldNow() {
+		h.timer.Stop()
+	}
+	l.fleet.Close()
 	return nil
 }
 

@@ -31,7 +31,7 @@ func pick[T any](r *rand.Rand, choices ...T) T { return choices[r.IntN(len(choic
 func newConfig() *node.Config {
 	return &node.Config{
 		ID: "id", Prefix: "lock:", Lease: 10 * time.Hour, Rules: quorum.Rules{Floor: time.Hour, Tolerance: time.Minute},
-		Logger: slog.New(slog.DiscardHandler), Now: clock.Now, Wake: func(string) {}, Changed: func(string, string) {},
+		Logger: slog.New(slog.DiscardHandler), Now: clock.Now, Wake: func(string, string) {}, Changed: func(string, string) {},
 	}
 }
 

@@ -4,6 +4,7 @@ const faultsPackage = "./internal/suite/faults"
 
 func onServers(names ...string) tests { return tests{faultsPackage, names} }
 func inQuorum(names ...string) tests  { return tests{"./quorum", names} }
+func inNode(names ...string) tests    { return tests{"./internal/node", names} }
 func inClock(names ...string) tests   { return tests{"./clock", names} }
 
 const (
@@ -15,6 +16,9 @@ const (
 	record   = "internal/node/lua/record.lua"
 	marks    = "internal/node/lua/marks.lua"
 	lock     = "internal/node/lua/lock.lua"
+	plain    = "internal/node/lua/plain.lua"
+	bulk     = "internal/node/lua/bulk.lua"
+	batch    = "internal/node/lua/batch.lua"
 )
 
 var mutants = []mutant{
@@ -231,4 +235,35 @@ var mutants = []mutant{
 	{"lanes: two voters are two servers", "internal/node/observe.go",
 		`other.Run == report.Run && report.Run != ""`, "false",
 		onServers("TestOneServerUnderTwoAddressesIsRefused")},
+
+	{"record: a clock that differed is remembered", record,
+		"if record.skewed == '1' or skew == DIFFERS then", "if false then",
+		onServers("TestClockStepToAnotherWrongClocksTimeGivesNoSecondHolder")},
+	{"reuse: the record is unchanged", batch,
+		"stored[1] == seen and ", "",
+		inNode("TestReusedReportHidesNothingFromTheNextBatch/flush")},
+	{"reuse: the server is unchanged", batch,
+		"string.find(call('INFO', 'replication'), replid, 1, true)", "true",
+		inNode("TestReusedReportHidesNothingFromTheNextBatch/restart_with_data")},
+	{"reuse: nothing was evicted", batch,
+		"evictions == '' or", "true or",
+		inNode("TestReusedReportHidesNothingFromTheNextBatch/eviction")},
+	{"plain: only the owner releases", plain,
+		"call('GET', key) == owner and ", "",
+		inNode("TestShortcutsVoteAsTheVerbsDo")},
+	{"plain: a higher mark is reported", plain,
+		"token > (mark or '') and ", "",
+		inNode("TestShortcutsVoteAsTheVerbsDo")},
+	{"bulk: only the owner releases", bulk,
+		"holders[i] == ARGV[at + 1]", "holders[i]",
+		inNode("TestShortcutsVoteAsTheVerbsDo")},
+	{"bulk: a higher mark is reported", bulk,
+		"token > (marks[i] or '') and ", "",
+		inNode("TestShortcutsVoteAsTheVerbsDo")},
+	{"bulk: a mark never falls", bulk,
+		"not highest[bucket] or token > highest[bucket]", "true",
+		inNode("TestBatchLeavesTheHighestTokenOfABucket")},
+	{"bulk: waiters go first", bulk,
+		"call('EXISTS', unpack(queues)) > 0", "false",
+		inNode("TestShortcutsVoteAsTheVerbsDo")},
 }

@@ -43,6 +43,16 @@ func TestClockStepBackGivesNoSecondHolder(t *testing.T) {
 	}, testrig.SteppableClock())
 }
 
+// A new rival sees two clocks that agree. Only the record says that one was wrong before.
+func TestClockStepToAnotherWrongClocksTimeGivesNoSecondHolder(t *testing.T) {
+	s := in(t, locktest.Masters, testrig.SteppableClock())
+	s.step(2, time.Hour)
+	s.age()
+	holder := s.holdBarely()
+	s.step(0, time.Hour)
+	s.distrusts(holder, "unproven")
+}
+
 // Setting such a clock right expires its keys, and leaves no trace for a new client.
 func TestSlowClockIsNotReliedOn(t *testing.T) {
 	s := in(t, locktest.Masters, testrig.SteppableClock())
