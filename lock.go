@@ -3,7 +3,6 @@ package redlock
 import (
 	"context"
 	"errors"
-	"sync/atomic"
 	"time"
 )
 
@@ -16,14 +15,14 @@ type Lock struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	unlocking atomic.Bool
+	unlockErr error // set before unlocked is closed
 
 	// Guarded by hold.mu.
-	unlockErr error
-	open      int           // 1 until Unlock, and 1 for each open re-entry
-	turn      chan struct{} // full while a re-entry has its turn
-	limit     *time.Timer   // of a re-entry with HoldAtMost
-	until     time.Time     // when that fires
+	unlocked chan struct{} // made by the first Unlock
+	open     int           // 1 until Unlock, and 1 for each open re-entry
+	turn     chan struct{} // full while a re-entry has its turn
+	limit    *time.Timer   // of a re-entry with HoldAtMost
+	until    time.Time     // when that fires
 }
 
 // Context returns a context with the values of the one that took the lock. It
@@ -59,25 +58,31 @@ func (k *Lock) Until() time.Time {
 }
 
 // Unlock ends the lock's context and, unless another entry remains, releases the
-// name. It works with a ctx that has ended. Later calls do nothing, and repeat
-// the first's result if it has one yet.
+// name. It works with a ctx that has ended. Later calls wait for the first, and
+// repeat its result.
 //
 // It returns [ErrLost] if the lock was lost before, and [ErrNoQuorum] or
 // [ErrClosed] if too few voters confirmed the release. Whatever it returns, the
 // lock is no longer renewed, so the name is free within a lease.
 func (k *Lock) Unlock(ctx context.Context) error {
-	if k.unlocking.CompareAndSwap(false, true) {
-		last, err := k.exit()
-		if last && err == nil {
-			err = k.hold.awaitRelease(ctx)
-		}
-		k.hold.mu.Lock()
-		k.unlockErr = err
-		k.hold.mu.Unlock()
-	}
 	k.hold.mu.Lock()
-	defer k.hold.mu.Unlock()
-	return k.unlockErr
+	first := k.unlocked == nil
+	if first {
+		k.unlocked = make(chan struct{})
+	}
+	k.hold.mu.Unlock()
+	if !first {
+		<-k.unlocked
+		return k.unlockErr
+	}
+	defer close(k.unlocked)
+
+	last, err := k.exit()
+	if last && err == nil {
+		err = k.hold.awaitRelease(ctx)
+	}
+	k.unlockErr = err
+	return err
 }
 
 // exit ends this entry and, if it was the last, starts the release.

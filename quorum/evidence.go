@@ -100,10 +100,8 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 		w.lost, w.loss = s.Server, "it restarted or was replaced"
 	case erased && !evicted: // a server that evicts may have evicted the record
 		w.lost, w.loss = r.Born, "it was flushed or lost its data"
-	case step < 0 && !w.lost.IsZero():
-		w.lost = w.lost.Add(step)
 	}
-	if w.lost.After(s.Server) { // after a step back that passed for a sleep
+	if w.lost.After(s.Server) { // after a step back
 		w.lost = s.Server
 	}
 	if s.Server.Sub(before) >= w.lease {

@@ -70,6 +70,13 @@ func TestRenewalFillsOnlyOnceAVoterHasTheKey(t *testing.T) {
 	assert.Equal(t, []quorum.Outcome{quorum.Won, quorum.Gone}, outcomes, "a late tombstone still counts")
 }
 
+func TestRenewalFillsNothingBesideATombstone(t *testing.T) {
+	all, voters := puppets()
+	rules.Start(voters, quorum.Request{Verb: quorum.Renew})
+	answer(all, "!Tm")
+	assert.Equal(t, []quorum.Verb{quorum.Renew}, all[2].verbs())
+}
+
 func TestAbandonedRenewalFillsNothing(t *testing.T) {
 	all, voters := puppets()
 	round := rules.Start(voters, quorum.Request{Verb: quorum.Renew})

@@ -12,6 +12,8 @@ import (
 	"sync/atomic"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 var passedOn = []os.Signal{syscall.SIGHUP, syscall.SIGINT, syscall.SIGQUIT, syscall.SIGTERM, syscall.SIGUSR1, syscall.SIGUSR2}
@@ -160,4 +162,9 @@ func signalled(s syscall.Signal, hadTerminal bool) error {
 // become replaces this process with cmd.
 func become(cmd *exec.Cmd) error {
 	return cannotStart(&os.PathError{Op: "exec", Path: cmd.Path, Err: syscall.Exec(cmd.Path, cmd.Args, cmd.Environ())})
+}
+
+func session() int {
+	id, _ := unix.Getsid(0) // cannot fail for this process
+	return id
 }

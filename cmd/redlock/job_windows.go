@@ -79,3 +79,5 @@ func become(cmd *exec.Cmd) error {
 }
 
 func hiddenCommands() []*cobra.Command { return nil }
+
+func session() int { return 0 }

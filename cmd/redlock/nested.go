@@ -10,13 +10,16 @@ import (
 	"github.com/redlock/redlock"
 )
 
-// heldVariable lists the locks of the enclosing runs, as <hash of name>:<token>.
+// heldVariable lists the locks of the enclosing runs, as <session>.<hash of name>:<token>.
+// A process in another session is out of their reach, and so must lock for itself.
 const heldVariable = "REDLOCK_HELD"
 
-func heldKey(name string) string { return fmt.Sprintf("%.8x:", sha256.Sum256([]byte(name))) }
+func heldKey(name string) string {
+	return fmt.Sprintf(" %d.%.8x:", session(), sha256.Sum256([]byte(name)))
+}
 
 func withHeld(name string, token int64) string {
-	return fmt.Sprintf("%s %s%d ", strings.TrimSpace(os.Getenv(heldVariable)), heldKey(name), token)
+	return fmt.Sprintf("%s%s%d", os.Getenv(heldVariable), heldKey(name), token)
 }
 
 // inherited returns the token with which an enclosing run holds the name, or 0.

@@ -30,6 +30,9 @@ func (l *lane) observe(value any, p *part, sample clock.Sample) (*quorum.Evidenc
 	l.evidence.Store(latest)
 	if news := l.news(p.witness); news != (testimony{}) && news != p.testimony && !l.slotwise {
 		l.probeAt = time.Time{}
+		if p.testimony != (testimony{}) { // the server may be unable to write any
+			l.probeAt = time.Now().Add(retryPause)
+		}
 	}
 	switch {
 	case l.cluster == nil:

@@ -95,10 +95,14 @@ func Cluster(list string) (*redis.ClusterOptions, error) {
 	return all, nil
 }
 
-// badOption keeps go-redis from quoting what follows an & in a password.
+// badOption keeps go-redis from quoting a path or an option that may hold a
+// password, or a part of one.
 func badOption(u *url.URL, err error) error {
 	if u.Query().Has("password") {
 		return errors.New("an option is unknown or malformed: password= needs master_name=, and & in it must be written %26")
+	}
+	if rest := strings.ToLower(u.Path + u.RawQuery); strings.Contains(rest, "pass") || strings.Contains(rest, "@") || strings.Contains(rest, "%40") {
+		return errors.New("the database number or an option is malformed: options follow one ?, with & between them")
 	}
 	return err
 }

@@ -72,6 +72,16 @@ func TestServerIsTrustedAgainALeaseAfterItsClockStepsBack(t *testing.T) {
 	require.NoError(t, err)
 }
 
+func TestServersAreTrustedAgainALeaseAfterEveryClockStepsBack(t *testing.T) {
+	s := in(t, locktest.Masters, testrig.SteppableClock())
+	s.age()
+	for voter := range s.voters {
+		s.step(voter, -time.Hour)
+	}
+	_, err := s.locker(s.without(2)).Lock(t.Context(), name, redlock.WaitAtMost(4*s.lease))
+	require.NoError(t, err)
+}
+
 func TestTokensRiseWhenEveryClockStepsBack(t *testing.T) {
 	inModes(t, func(t *testing.T, s *scene) {
 		var last int64

@@ -82,7 +82,7 @@ func TestDoctorJudgesACluster(t *testing.T) {
 	assert.Contains(t, table, "Use at least 5 masters")
 }
 
-// The rules are those of docs/operations.md.
+// The rules are those of docs/running-redis.md.
 func TestTheDocumentedACLIsEnough(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
 		rules := []any{"ACL", "SETUSER"}
@@ -96,7 +96,7 @@ func TestTheDocumentedACLIsEnough(t *testing.T) {
 		var urls []string
 		for _, server := range servers {
 			server.Do(rules...)
-			urls = append(urls, "redis://locks:PASSWORD@"+server.Addr())
+			urls = append(urls, "redis://locker:password@"+server.Addr())
 		}
 		sh := shell{t, strings.Join(urls, ","), d.Cluster != nil}
 		for _, server := range decode[doctorJSON](sh, 0, "doctor").Servers {
@@ -111,7 +111,7 @@ func TestTheDocumentedACLIsEnough(t *testing.T) {
 // documented returns the rest of the manual's code block that begins with start.
 func documented(t *testing.T, start string) string {
 	t.Helper()
-	page, err := os.ReadFile(checkout + "/docs/operations.md")
+	page, err := os.ReadFile(checkout + "/docs/running-redis.md")
 	require.NoError(t, err)
 	_, rest, found := strings.Cut(string(page), "```\n"+start)
 	require.True(t, found)
