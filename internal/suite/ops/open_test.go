@@ -144,7 +144,9 @@ func TestBadURLsGetAMessageWithoutThePassword(t *testing.T) {
 		check(redlock.OpenCluster, urls, want)
 	}
 	for urls, want := range map[string]string{
-		"redis://:hunter@h/db": "database number", "unix://relative/path": "absolute path",
+		"redis://h/0&password=hunter": "options follow one ?", "redis://h?db=0?password=hunter": "options follow one ?",
+		"redis://s?master_name=m&addr=:hunter%40s2:26379": "options follow one ?",
+		"redis://:hunter@h/db":                            "database number", "unix://relative/path": "absolute path",
 		"redis://s?master_name=": "master_name is empty", "redis://s?master_name=m&route_randomly=true": "on the master",
 	} {
 		check(redlock.Open, urls, want)

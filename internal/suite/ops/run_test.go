@@ -7,6 +7,7 @@ import (
 	"net"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strconv"
 	"strings"
 	"syscall"
@@ -235,6 +236,11 @@ func TestNestedRunReenters(t *testing.T) {
 
 	r = sh.redlock("run", "--shared", "job", "--", "redlock", "run", "job", "--", "true")
 	assert.Equal(t, 64, r.status, "a writer inside its own read lock")
+
+	if runtime.GOOS == "linux" { // others have no setsid command
+		r = sh.redlock("run", "job", "--", "setsid", "--wait", "redlock", "run", "--wait", "0", "job", "--", "true")
+		assert.Equal(t, 75, r.status, "the enclosing run could not stop another session")
+	}
 
 	elsewhere := locktest.Start(t, locktest.Single)
 	take(t, elsewhere.Locker(steady), "job")
