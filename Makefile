@@ -22,27 +22,29 @@ help: ## List the targets
 
 test: ## Run all tests on real servers, with the race detector
 	@$(WITH_REDIS) "$$REDIS_SERVER" --version && for module in $(MODULES); do \
-		go -C $$module test -race -timeout 12m $(TESTFLAGS) $(PACKAGES) || exit; \
+		go -C $$module test -race -vet=off -timeout 12m $(TESTFLAGS) $(PACKAGES) || exit; \
 	done
+	go test -vet=off ./cluster -run Placement
 	@$(MAKE) --no-print-directory sim
 
 # The race detector would make this far slower, so it gets only a few seeds, above.
 sim: ## Simulate faults on virtual time: SEEDS=2000
-	go test ./internal/sim -seeds $(SEEDS)
+	go test -vet=off ./internal/sim -seeds $(SEEDS)
 
 test-on: ## Run them on a Debian build: SERVER=redis7, redis8, valkey or valkey-backports
 	@server="$$(scripts/fetch-server.sh "$$SERVER")" && $(MAKE) test REDIS_SERVER="$$server"
 
+# With -race, the linters share compiled packages with the tests.
 lint: $(GOLANGCI) ## Run gofmt, go vet and golangci-lint
 	@unformatted="$$(gofmt -l .)" && test -z "$$unformatted" || { echo "Run gofmt -w on: $$unformatted"; exit 1; }
 	@for module in $(MODULES); do \
-		(cd $$module && go vet ./... && $(GOLANGCI) run ./...) || exit; \
+		(cd $$module && export GOFLAGS="$$(go env GOFLAGS) -race" && go vet ./... && $(GOLANGCI) run ./...) || exit; \
 	done
 
 lint-tools: $(GOLANGCI)
 
 $(GOLANGCI):
-	GOBIN=$(@D) go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
+	GOBIN=$(@D) CGO_ENABLED=0 go install -ldflags=-s github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_VERSION)
 
 demo: ## Show a counter going wrong without the lock, and exact with it
 	@go run ./examples/demo

@@ -8,6 +8,7 @@ import (
 	"github.com/stretchr/testify/require"
 
 	"github.com/redlock/redlock/cluster/internal/layout"
+	"github.com/redlock/redlock/internal/race"
 )
 
 // score is how a table fares on one layout.
@@ -80,7 +81,15 @@ func TestPlacementIsPerfectOnRecordedAndFreshClusters(t *testing.T) {
 	}
 }
 
+func notUnderRace(t *testing.T) {
+	t.Helper()
+	if race.Enabled() {
+		t.Skip("arithmetic on one goroutine; make test runs it without the race detector")
+	}
+}
+
 func TestPlacementGeneralisesToOtherRebalances(t *testing.T) {
+	notUnderRace(t)
 	grown, shrunk := layout.HeldOut()
 	for _, want := range []struct {
 		set         string
@@ -100,6 +109,7 @@ func TestPlacementGeneralisesToOtherRebalances(t *testing.T) {
 }
 
 func TestPlacementHoldsOnTheClustersItWasFittedTo(t *testing.T) {
+	notUnderRace(t)
 	training := layout.Training()
 	grown := slices.DeleteFunc(slices.Clone(training), func(l *layout.Layout) bool { return l.Shrunk })
 	assert.GreaterOrEqual(t, worst(t, "fitted, grown", grown, 3).fair, 0.85)

@@ -1,6 +1,3 @@
-// The race detector shuffles goroutines on purpose, so under it seeds do not replay.
-//go:build !race
-
 package sim_test
 
 import (
@@ -10,12 +7,16 @@ import (
 
 	"github.com/stretchr/testify/assert"
 
+	"github.com/redlock/redlock/internal/race"
 	"github.com/redlock/redlock/internal/sim"
 )
 
 // The order of events within one virtual instant is the scheduler's, so traces
 // are compared without it. Now and then it also changes what follows.
 func TestMostSeedsReplayExactly(t *testing.T) {
+	if race.Enabled() {
+		t.Skip("the race detector shuffles goroutines on purpose; make sim runs this without it")
+	}
 	oneAtATime(t)
 	events := func(seed uint64) []string {
 		var trace strings.Builder

@@ -1,6 +1,8 @@
-//go:build unix && race
+//go:build unix
 
 package api
 
+import "github.com/redlock/redlock/internal/race"
+
 // slowdown divides the size of the heavy tests, which the race detector makes far slower.
-const slowdown = 10
+var slowdown = map[bool]int{false: 1, true: 10}[race.Enabled()]

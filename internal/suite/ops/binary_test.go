@@ -50,7 +50,7 @@ func TestMain(m *testing.M) {
 func goTool(dir string, env []string, args ...string) (string, error) {
 	cmd := exec.Command("go", args...)
 	cmd.Dir = dir
-	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "GOFLAGS=-trimpath -modcacherw -buildvcs=false"}, env)
+	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "GOGC=400", "GOFLAGS=-trimpath -modcacherw -buildvcs=false"}, env)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, exit.Stderr)

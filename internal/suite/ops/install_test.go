@@ -123,6 +123,7 @@ func TestTheRootPackageImportsLittle(t *testing.T) {
 
 func TestEverythingCrossCompiles(t *testing.T) {
 	t.Parallel()
-	mustGo(t, checkout, []string{"GOOS=darwin", "GOARCH=arm64", "GOFLAGS="}, "build", "./...")
-	mustGo(t, checkout, []string{"GOOS=windows", "GOARCH=amd64", "GOFLAGS="}, "build", "./...")
+	const unoptimised = "-gcflags=all=-l -dwarf=false" // compiles sooner
+	mustGo(t, checkout, []string{"GOOS=darwin", "GOARCH=arm64", "GOFLAGS="}, "build", unoptimised, "./...")
+	mustGo(t, checkout, []string{"GOOS=windows", "GOARCH=amd64", "GOFLAGS="}, "build", unoptimised, "./...")
 }

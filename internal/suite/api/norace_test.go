@@ -1,5 +1,0 @@
-//go:build unix && !race
-
-package api
-
-const slowdown = 1
