@@ -51,7 +51,9 @@ func (t Tally) Err() error {
 		case Failed:
 			err = vote.Err
 		case Silent:
-			err = errors.New("too slow: no answer yet")
+			if t.Count(Revoked) == 0 { // a tombstone decides without waiting
+				err = errors.New("too slow: no answer yet")
+			}
 		case Refused:
 			err = errors.New("has the name taken")
 		case Missing:
