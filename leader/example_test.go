@@ -31,16 +31,20 @@ func Example() {
 	ctx, shutDown := context.WithCancel(context.Background())
 	defer shutDown()
 
+	leading := make(chan struct{})
 	go func() {
+		defer shutDown()
+		<-leading
 		for term, err := range leader.Watch(ctx, locks, "scheduler", 100*time.Millisecond) {
 			if err == nil && term.PID == os.Getpid() {
 				fmt.Println("this process leads")
-				shutDown()
+				return
 			}
 		}
 	}()
 
 	fmt.Println(leader.Campaign(ctx, locks, "scheduler", func(ctx context.Context) error {
+		leading <- struct{}{}
 		<-ctx.Done() // do the leader's work until then
 		return nil
 	}))
