@@ -3,6 +3,7 @@ package redlock
 import (
 	"context"
 	"errors"
+	"slices"
 	"time"
 
 	"github.com/redlock/redlock/clock"
@@ -112,12 +113,22 @@ func (c *contender) complete(ctx context.Context, h *hold, sent clock.Instant, t
 }
 
 func (c *contender) limits(sent clock.Instant) quorum.Limits {
-	// Each split doubles the patience, in case the straggler is only far away.
-	limits := quorum.Limits{Stop: c.bids.Next(sent.Mono).Done(), Patience: time.Millisecond << min(c.splits, 8)}
+	limits := quorum.Limits{Stop: c.bids.Next(sent.Mono).Done(), Patience: time.Millisecond}
+	// Each split doubles the patience for a straggler that is only far away. To
+	// wait longer for a dead one would keep this bid's grants in the rivals' way.
+	if c.splits > 0 && !slices.ContainsFunc(c.voters, c.unheard) {
+		limits.Patience <<= min(c.splits, 8)
+	}
 	if c.line != nil && c.wait < forever {
 		limits.Timeout = max(c.left(), 1)
 	}
 	return limits
+}
+
+// unheard reports whether a voter has answered nothing that was sent since the call began.
+func (c *contender) unheard(voter quorum.Voter) bool {
+	e := voter.Evidence()
+	return e == nil || e.At.Mono.Before(c.arrived.Mono)
 }
 
 // roundTimeout allows for the batch ahead, a probe, and the round's own batch.

@@ -10,7 +10,7 @@ import (
 
 const (
 	// maxSplits is how often a single try bids again after a split vote.
-	maxSplits = 7
+	maxSplits = 10
 	// maxHops is how many free seats a contender chases before it pauses.
 	maxHops = 16
 	// maxPlace is how long a dead waiter can hold up the queue.
