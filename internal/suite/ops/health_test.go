@@ -70,9 +70,13 @@ func TestHealthFindsAServerThatCannotWrite(t *testing.T) {
 	}}))
 	awaitHealth(t, locks, nil, "trusted")
 	d.Servers[0].Do("CONFIG", "SET", "maxmemory", 1)
-	_, err := locks.Health(t.Context())
-	require.ErrorIs(t, err, redlock.ErrNoQuorum)
-	assert.ErrorContains(t, err, "OOM")
+	// The first trial may share a batch with the last one's release, and a script
+	// that has written once may go on writing.
+	require.EventuallyWithT(t, func(c *assert.CollectT) {
+		_, err := locks.Health(t.Context())
+		require.ErrorIs(c, err, redlock.ErrNoQuorum)
+		assert.ErrorContains(c, err, "OOM")
+	}, patience, 100*time.Millisecond)
 }
 
 func TestHealthMeasuresTheClock(t *testing.T) {
