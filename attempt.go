@@ -27,11 +27,12 @@ type contender struct {
 
 // A setback is an attempt that did not win.
 type setback struct {
-	cause  quorum.Cause
-	reason error // ErrHeld itself, or an error with the name
-	tally  quorum.Tally
-	took   time.Duration
-	cut    bool // the caller gave up before the attempt was decided
+	cause   quorum.Cause
+	reason  error // ErrHeld itself, or an error with the name
+	tally   quorum.Tally
+	took    time.Duration
+	undoing *quorum.Round // the release of its grants
+	cut     bool          // the caller gave up before the attempt was decided
 }
 
 var errTooSlow = errors.New("too slow: the voters granted the lock, but only when its lease was all but over")
@@ -49,6 +50,7 @@ func (c *contender) attempt(ctx context.Context) (*hold, setback) {
 	s := setback{cause: quorum.Outage, tally: tally}
 	if outcome == quorum.Won {
 		h.extend(sent, request.TTL, lease, tally.Rate())
+		h.unanimous = tally.NeedsEveryVoter()
 		if s.reason = c.complete(ctx, h, sent, tally); s.reason == nil {
 			return h, s
 		}
@@ -71,6 +73,7 @@ func (c *contender) attempt(ctx context.Context) (*hold, setback) {
 	s.took = c.config.Now().Mono.Sub(sent.Mono)
 	c.queued = release.Place > 0
 	h.undo(release, nil)
+	s.undoing = h.released
 	return nil, s
 }
 

@@ -53,6 +53,9 @@ func (h *hold) awaitRelease(ctx context.Context) error {
 		l.logLoss(name, tally.Err())
 		return lost
 	case outcome == quorum.Won:
+		if h.unanimous { // the process may exit next
+			h.released.Drain(ctx, l.config.Timeout())
+		}
 		return nil
 	case l.isClosed():
 		return ErrClosed

@@ -63,6 +63,10 @@ func (c *contender) try(ctx context.Context) (*hold, error) {
 			pause = c.afterSplit(s)
 		case s.cause == quorum.Outage && !retried && s.took < c.config.Timeout()/2:
 			retried = true // a connection may just have broken
+		case s.cause == quorum.Split, s.cause == quorum.Taken && s.tally.NeedsEveryVoter():
+			// The process may exit next, and the rival cannot win past what it leaves.
+			s.undoing.Drain(ctx, c.config.Timeout())
+			return nil, s.reason
 		default:
 			return nil, s.reason
 		}

@@ -55,6 +55,7 @@ type Round struct {
 	fills     []*Call
 	outcome   Outcome
 	abandoned bool
+	awaited   int // calls that were made and have no answer yet
 }
 
 // Start begins a round whose outcome is fetched with Wait.
@@ -95,6 +96,8 @@ func (r *Round) ask(c *Call) {
 	r.tally.Votes[c.voter] = Vote{Server: voter.Server()}
 	if err := voter.Ask(c); err != nil {
 		r.tally.Votes[c.voter] = Vote{Answer: Failed, Server: voter.Server(), Err: err}
+	} else {
+		r.awaited++
 	}
 }
 
@@ -104,10 +107,16 @@ func (r *Round) record(c *Call, v *Vote) {
 	}
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	if c.answered || r.final() {
+	if c.answered {
 		return
 	}
-	c.answered, r.tally.Votes[c.voter] = true, *v
+	c.answered = true
+	r.awaited--
+	if r.final() {
+		r.signal()
+		return
+	}
+	r.tally.Votes[c.voter] = *v
 	if r.request.Verb == Renew && !r.abandoned {
 		r.refill()
 	}
@@ -143,6 +152,10 @@ func (r *Round) decide() {
 		r.report(outcome, r.tally)
 	}
 	r.outcome = outcome
+	r.signal()
+}
+
+func (r *Round) signal() {
 	select {
 	case r.changed <- struct{}{}:
 	default:
@@ -216,6 +229,25 @@ func (r *Round) Wait(ctx context.Context, limits Limits) (Outcome, Tally) {
 		r.mu.Unlock()
 		impatience = time.After(limits.Patience + time.Since(began))
 	}
+}
+
+// Drain waits, up to timeout, for the voters that the outcome did not wait for.
+func (r *Round) Drain(ctx context.Context, timeout time.Duration) {
+	for giveUp := time.After(timeout); !r.drained(); {
+		select {
+		case <-r.changed:
+		case <-giveUp:
+			return
+		case <-ctx.Done():
+			return
+		}
+	}
+}
+
+func (r *Round) drained() bool {
+	r.mu.Lock()
+	defer r.mu.Unlock()
+	return r.awaited == 0
 }
 
 // Abandon withdraws the calls that have not been sent. No more are made after it.

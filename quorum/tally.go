@@ -138,6 +138,18 @@ func (t Tally) grants(trust Trust) (n int) {
 	return n
 }
 
+// NeedsEveryVoter reports whether too few of the voters that answered are trusted
+// to make a majority. A key left on any one then keeps the name from everybody.
+func (t Tally) NeedsEveryVoter() bool {
+	trusted := 0
+	for i := range t.Votes {
+		if t.Standing(i).Trust == Trusted {
+			trusted++
+		}
+	}
+	return len(t.Votes) > 1 && trusted < t.Majority()
+}
+
 // Rate returns the fastest measured rate among the voters' clocks.
 func (t Tally) Rate() (rate float64) {
 	for i := range t.Votes {

@@ -5,6 +5,7 @@ const faultsPackage = "./internal/suite/faults"
 func onServers(names ...string) tests { return tests{faultsPackage, names} }
 func inQuorum(names ...string) tests  { return tests{"./quorum", names} }
 func inNode(names ...string) tests    { return tests{"./internal/node", names} }
+func inWaiting(names ...string) tests { return tests{"./internal/suite/waiting", names} }
 func inClock(names ...string) tests   { return tests{"./clock", names} }
 
 const (
@@ -176,6 +177,16 @@ var mutants = []mutant{
 	{"holder: Held reads the clocks", "lock.go",
 		"o.hold.live()", "",
 		onServers("TestHolderWhoseMachineSleptFindsTheLockLost")},
+
+	{"cold start: a failed try leaves no key", "wait.go",
+		"s.undoing.Drain(ctx, c.config.Timeout())", "",
+		inWaiting("TestFailedTryOnAColdStartLeavesNoKeyBehind")},
+	{"cold start: an unlock leaves no key", "release.go",
+		"if h.unanimous {", "if false {",
+		inWaiting("TestUnlockOnAColdStartLeavesNoKeyBehind")},
+	{"lanes: a failed release goes ahead of the next bid", "internal/node/lane.go",
+		"if wasDown {", "if wasDown && false {",
+		inWaiting("TestReleaseThatFailedGoesAheadOfTheNextTry")},
 
 	{"clock: the drift allowance", "clock/clock.go",
 		"return lease - Allowance(lease, rate)", "return lease",

@@ -188,8 +188,12 @@ func (l *lane) batchLimit(active int) int {
 // goes first when the server is down: requests sent into a hung socket could
 // take effect at any later time.
 func (l *lane) probe() {
+	wasDown := l.down.Load()
 	err := l.send(nil)
 	if !l.down.Load() {
+		if wasDown {
+			l.retryAt = time.Time{} // or a new bid would find this locker's own last key in its way
+		}
 		return
 	}
 	jobs := l.take(nil, 2*maxQueued)
