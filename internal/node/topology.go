@@ -40,8 +40,9 @@ type topology struct {
 	watching  sync.WaitGroup
 	lanes     sync.WaitGroup
 
-	mu     sync.Mutex // orders changes of view
-	parked jobQueue   // until a first map has been read
+	mu     sync.Mutex      // orders changes of view
+	read   []cluster.Range // what the view was made of, or nil after a redirect
+	parked jobQueue        // until a first map has been read
 	closed bool
 }
 
@@ -111,7 +112,7 @@ func (t *topology) redirect(j job, addr string) error {
 			// Until the map is read again, assume a promoted replica: it has its master's record.
 			records[addr] = records[v.slots.Master(j.slot)]
 		}
-		v = t.install(slots, records)
+		v, t.read = t.install(slots, records), nil
 	}
 	return v.lanes[addr].push(j)
 }
@@ -196,7 +197,9 @@ func (t *topology) healthy() (addrs []string) {
 // update installs a map that was read, and lets the parked jobs go either way.
 func (t *topology) update(ranges []cluster.Range, err error) {
 	t.mu.Lock()
-	if err == nil && !t.closed {
+	// An outage has the same map read ten times a second.
+	if err == nil && !t.closed && !slices.Equal(ranges, t.read) {
+		t.read = ranges
 		slots, records := cluster.NewMap(ranges), map[string]string{}
 		for _, addr := range slots.Masters() {
 			// A rebalance takes a master's lowest slots, so its highest seldom moves.

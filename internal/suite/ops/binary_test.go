@@ -46,9 +46,10 @@ func TestMain(m *testing.M) {
 }
 
 // goTool runs the go command. With -trimpath, builds share the build cache
-// wherever their sources are.
+// wherever their sources are. It is nice, since compilers at full priority
+// starve other tests' holders of their renewals.
 func goTool(dir string, env []string, args ...string) (string, error) {
-	cmd := exec.Command("go", args...)
+	cmd := exec.Command("nice", append([]string{"-n", "19", "go"}, args...)...)
 	cmd.Dir = dir
 	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "GOGC=400", "GOFLAGS=-trimpath -modcacherw -buildvcs=false"}, env)
 	out, err := cmd.Output()
