@@ -20,7 +20,11 @@ func (l *Locker) join(name string) (*line, *list.Element) {
 	if ln := l.lines[name]; ln != nil {
 		return ln, ln.behind.PushBack(make(chan struct{}))
 	}
-	ln := &line{name: name, woken: make(chan struct{}, 1)}
+	ln, _ := l.spareLines.Get().(*line)
+	if ln == nil {
+		ln = &line{woken: make(chan struct{}, 1)}
+	}
+	*ln = line{name: name, woken: ln.woken}
 	l.lines[name] = ln
 	return ln, nil
 }
@@ -49,6 +53,7 @@ func (l *Locker) leave(ln *line, place *list.Element) {
 		close(turn(next))
 	} else {
 		delete(l.lines, ln.name)
+		l.spareLines.Put(ln)
 	}
 }
 

@@ -3,6 +3,7 @@ package redlock
 import (
 	"context"
 	"errors"
+	"sync"
 	"time"
 )
 
@@ -15,10 +16,11 @@ type Lock struct {
 	ctx    context.Context
 	cancel context.CancelCauseFunc
 
-	unlockErr error // set before unlocked is closed
+	unlocking sync.WaitGroup // the first Unlock
+	unlockErr error          // its result
 
 	// Guarded by hold.mu.
-	unlocked chan struct{} // made by the first Unlock
+	unlocked bool
 	open     int           // 1 until Unlock, and 1 for each open re-entry
 	turn     chan struct{} // full while a re-entry has its turn
 	limit    *time.Timer   // of a re-entry with HoldAtMost
@@ -66,16 +68,17 @@ func (k *Lock) Until() time.Time {
 // lock is no longer renewed, so the name is free within a lease.
 func (k *Lock) Unlock(ctx context.Context) error {
 	k.hold.mu.Lock()
-	first := k.unlocked == nil
+	first := !k.unlocked
 	if first {
-		k.unlocked = make(chan struct{})
+		k.unlocked = true
+		k.unlocking.Add(1)
 	}
 	k.hold.mu.Unlock()
 	if !first {
-		<-k.unlocked
+		k.unlocking.Wait()
 		return k.unlockErr
 	}
-	defer close(k.unlocked)
+	defer k.unlocking.Done()
 
 	last, err := k.exit()
 	if last && err == nil {

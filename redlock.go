@@ -33,6 +33,8 @@ type Locker struct {
 	finished chan struct{}  // closed when Close returns
 	busy     sync.WaitGroup // calls that are asking for a name, and the sleep watch
 
+	spareLines sync.Pool // most lines last for one call
+
 	mu      sync.Mutex
 	closed  bool
 	lines   map[string]*line
