@@ -18,6 +18,7 @@ type batch struct {
 // A part is what the lane must remember of one script call.
 type part struct {
 	jobs      []job
+	solo      bool // a call of solo.lua
 	reported  bool // evidence was asked for
 	record    string
 	witness   int
@@ -35,6 +36,9 @@ func (b *batch) reset() {
 
 // encode makes as few script calls of the jobs as their order allows.
 func (l *lane) encode(b *batch, jobs []job) {
+	if l.encodeSolo(b, jobs) {
+		return
+	}
 	for first := true; first || len(jobs) > 0; first = false {
 		n := min(1, len(jobs))
 		for n < len(jobs) && l.together(jobs[n-1], jobs[n]) {
@@ -49,14 +53,14 @@ func (l *lane) together(a, b job) bool {
 	return !a.alone && !b.alone && (!l.slotwise || l.slotOf(a) == l.slotOf(b))
 }
 
-// encodePart writes the arguments that prelude.lua and batch.lua read.
+// encodePart writes the arguments that batch.lua reads.
 //
 // Keys are declared only as far as routing needs. In a cluster that lets one
 // call serve every slot of a server: a key that is not safely there raises an
 // error, and its job is sent again alone.
 func (l *lane) encodePart(b *batch, jobs []job) {
 	p := part{jobs: jobs, reported: len(jobs) == 0, witness: noSlot}
-	script := Script{Source: batchSource}
+	script := Script{Source: serverSource}
 	forced := false
 	for _, j := range jobs {
 		forced = forced || j.is(quorum.Force)
@@ -70,33 +74,30 @@ func (l *lane) encodePart(b *batch, jobs []job) {
 		script.Asking = j.asking
 	}
 
-	setting := ""
 	switch {
 	case l.cluster != nil:
-		p.record, setting = l.cluster.record(l), "cluster"
-		if script.Asking {
-			setting = "visiting"
-		}
+		script.Source, p.record = clusterSource, l.cluster.record(l)
 	case l.slotwise:
 		if p.witness = 0; len(jobs) > 0 {
 			p.witness = l.slotOf(jobs[0])
 		}
 		p.record = l.keys.record(p.witness)
-		script.Keys = append(script.Keys, p.record, l.keys.marks(p.witness))
+		script.Keys = append([]string{p.record, l.keys.marks(p.witness)}, script.Keys...)
 	default:
 		// These two are in different slots, so a proxy for a cluster shows itself at once.
 		script.Keys = l.header.keys
 		p.record = script.Keys[0]
 	}
 
-	start := len(b.args)
-	b.args = append(b.args, l.header.base, l.listener.channel, setting)
 	if p.reported {
 		p.testimony, p.known = l.news(p.witness), l.known.Report
-		b.args = append(b.args, l.settings(&p), p.record)
-		b.args = l.known.encode(b.args, &p, l.Now(), forced)
-	} else {
+	}
+	start := len(b.args)
+	b.args = append(b.args, l.header.base, l.options(&p, script.Asking))
+	if !p.reported {
 		b.args = append(b.args, "")
+	} else if b.args = l.known.encode(b.args, &p, l.Now(), forced); l.cluster != nil {
+		b.args = append(b.args, p.record)
 	}
 	for len(jobs) > 0 {
 		n := l.plainRun(jobs)
@@ -111,17 +112,21 @@ func (l *lane) encodePart(b *batch, jobs []job) {
 	b.scripts, b.parts = append(b.scripts, script), append(b.parts, p)
 }
 
-// settings writes what record.lua needs.
-func (l *lane) settings(p *part) string {
-	if p.voters != 0 && p.testimony == (testimony{}) {
+// options writes what record.lua and verbs.lua need.
+func (l *lane) options(p *part, visiting bool) string {
+	if (p.voters != 0 || !p.reported) && p.testimony == (testimony{}) && !visiting {
 		return l.header.usual
 	}
-	return encodeSettings(l.Config, p.voters, p.testimony)
+	return l.encodeOptions(p.voters, p.testimony, visiting)
 }
 
-func encodeSettings(c *Config, voters int, t testimony) string {
-	return fmt.Sprint(c.Rules.Floor.Microseconds(), quorum.Memory.Microseconds(),
-		max(c.Lease, t.lease).Microseconds(), voters, t.lost, t.skew)
+func (l *lane) encodeOptions(voters int, t testimony, visiting bool) string {
+	where := "home"
+	if visiting {
+		where = "visiting"
+	}
+	return fmt.Sprintf("%d %d %d %d %d %d %s %s", l.Rules.Floor.Microseconds(), quorum.Memory.Microseconds(),
+		max(l.Lease, t.lease).Microseconds(), voters, t.lost, t.skew, where, l.listener.channel)
 }
 
 // plainRun returns how many of the first jobs are plain locks on the same terms.
@@ -143,45 +148,52 @@ func (l *lane) plainRun(jobs []job) (n int) {
 }
 
 func (l *lane) encodePlainRun(args []string, jobs []job) []string {
+	start := len(args)
 	if r := jobs[0].call; r.Verb == quorum.Acquire {
-		args = append(args, "acquires", strconv.Itoa(len(jobs)), l.ttls.text(r.TTL), l.places.text(r.Place))
+		args = append(args, "acquires", "", l.ttls.text(r.TTL), l.places.text(r.Place))
 	} else {
-		args = append(args, "releases", strconv.Itoa(len(jobs)), "0", "0")
+		args = append(args, "releases", "")
 	}
 	for _, j := range jobs {
 		key := l.keys.lock(j.call.Name, j.slot)
-		if args = append(args, key, j.call.Owner); l.cluster != nil {
-			args = append(args, scope(j.slot))
-		}
-		if j.is(quorum.Acquire) {
+		if args = append(args, key, j.call.Owner); j.is(quorum.Acquire) {
 			args = append(args, l.keys.bucket(j.call.Name, key))
 		}
+		if l.cluster != nil {
+			args = append(args, scope(j.slot))
+		}
 	}
+	args[start+1] = strconv.Itoa(len(args) - start - 2)
 	return args
+}
+
+// step writes a verb, the count of its arguments, and those.
+func step(args []string, verb string, arguments ...string) []string {
+	return append(append(args, verb, strconv.Itoa(len(arguments))), arguments...)
 }
 
 // encodeJob writes a verb of lock.lua and its arguments.
 func (l *lane) encodeJob(args []string, j job) []string {
 	if j.call == nil {
-		return append(args, "settle", "", scope(j.slot))
+		return step(args, "settle", "", scope(j.slot))
 	}
 	r := j.call.Request
 	key, scope, shape := l.keys.lock(r.Name, j.slot), scope(l.slotOf(j)), encodeShape(r.Shape)
 	switch r.Verb {
 	case quorum.Acquire:
-		return append(args, "acquire", key, scope, shape, r.Owner, l.ttls.text(r.TTL), l.keys.bucket(r.Name, key), r.Ticket, l.places.text(r.Place))
+		return step(args, "acquire", key, scope, shape, r.Owner, l.ttls.text(r.TTL), l.keys.bucket(r.Name, key), r.Ticket, l.places.text(r.Place))
 	case quorum.Raise:
-		return append(args, "raise", key, scope, shape, r.Owner, fmt.Sprintf("%016d", r.Token), l.keys.bucket(r.Name, key))
+		return step(args, "raise", key, scope, shape, r.Owner, fmt.Sprintf("%016d", r.Token), l.keys.bucket(r.Name, key))
 	case quorum.Renew, quorum.Fill:
-		return append(args, "renew", key, scope, shape, r.Owner, l.ttls.text(r.TTL), flag(r.Verb == quorum.Fill))
+		return step(args, "renew", key, scope, shape, r.Owner, l.ttls.text(r.TTL), flag(r.Verb == quorum.Fill))
 	case quorum.Release:
 		place := r.Place
 		if !j.failed.IsZero() {
 			place = 0 // by now the waiter may have left
 		}
-		return append(args, "release", key, scope, shape, r.Owner, milliseconds(r.TTL), r.Ticket, milliseconds(place))
+		return step(args, "release", key, scope, shape, r.Owner, milliseconds(r.TTL), r.Ticket, milliseconds(place))
 	case quorum.Inspect, quorum.Force:
-		return append(args, "inspect", key, scope, flag(r.Verb == quorum.Force))
+		return step(args, "inspect", key, scope, flag(r.Verb == quorum.Force))
 	default:
 		return args
 	}
@@ -229,9 +241,9 @@ type header struct {
 	base, usual string
 }
 
-func newHeader(config *Config, keys layout, voters int) header {
+func (l *lane) newHeader() header {
 	return header{
-		keys: []string{keys.record(noSlot), keys.marks(noSlot)},
-		base: keys.base(), usual: encodeSettings(config, voters, testimony{}),
+		keys: []string{l.keys.record(noSlot), l.keys.marks(noSlot)},
+		base: l.keys.base(), usual: l.encodeOptions(l.voters, testimony{}, false),
 	}
 }

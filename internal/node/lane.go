@@ -71,7 +71,6 @@ func newLane(config *Config, keys layout, addr string, conn Conn, voters int) *l
 		Config: config, keys: keys, addr: addr, conn: conn, voters: voters,
 		wake: make(chan struct{}, 1), done: make(chan struct{}),
 		witnesses: map[int]*quorum.Witness{},
-		header:    newHeader(config, keys, voters),
 		health:    health{config: config, addr: addr},
 		// A cluster spreads messages to every node, so each lane has its own channel.
 		listener: listener{conn: conn, channel: keys.base() + ":wake:" + config.ID + ":" + addr, wake: func(message string) {
@@ -79,6 +78,7 @@ func newLane(config *Config, keys layout, addr string, conn Conn, voters int) *l
 			config.Wake(keys.name(key), ticket)
 		}},
 	}
+	l.header = l.newHeader()
 	l.closing, l.stop = context.WithCancel(context.Background())
 	l.batchDeadlines.Parent, l.batchDeadlines.Timeout = context.Background(), config.Timeout()
 	l.probeDeadlines.Parent, l.probeDeadlines.Timeout = l.closing, config.Timeout()

@@ -31,13 +31,19 @@ type knownReport struct {
 	quorum.Report
 	until                   clock.Instant
 	voters                  int
+	declined                bool   // solo.lua has met contention since, which costs a second round trip
 	seen, replid, evictions string // seen is "" if the report cannot be reused
 }
 
-// encode writes the arguments of unchanged in batch.lua.
+// stands reports whether it is enough for a script call to confirm the report.
+func (k *knownReport) stands(p *part, now clock.Instant) bool {
+	return k.seen != "" && p.record == k.Record && p.voters <= k.voters && p.testimony == (testimony{}) && now.Until(k.until) > 0
+}
+
+// encode writes what batch.lua needs to confirm the report, or asks for a full one.
 func (k *knownReport) encode(args []string, p *part, now clock.Instant, full bool) []string {
-	if full || p.record != k.Record || p.voters > k.voters || p.testimony != (testimony{}) || now.Until(k.until) <= 0 {
-		return append(args, "", "", "")
+	if full || !k.stands(p, now) {
+		return append(args, "?", "", "")
 	}
 	return append(args, k.seen, k.replid, k.evictions)
 }

@@ -20,16 +20,21 @@ func NewSource(parts ...string) *Source {
 //go:embed lua
 var luaFiles embed.FS
 
-var batchSource = NewSource(
-	lua("prelude"),
-	onDemand("record", lua("record")),
-	onDemand("verbs",
-		lua("status"), onDemand("queue", lua("queue")), onDemand("group", lua("group")),
-		lua("marks"), lua("lock"), lua("inspect"), lua("dispatch")),
-	onDemand("bulk", lua("bulk")),
-	lua("plain"),
-	lua("batch"),
+// The script of every batch, for a server outside a cluster and for one inside.
+var (
+	serverSource  = NewSource("local clustered = false", batchText)
+	clusterSource = NewSource("local clustered = true", batchText)
 )
+
+var batchText = strings.NewReplacer(
+	"chunk('record')", chunk("...", lua("digits"), lua("record")),
+	"chunk('plain')", chunk("...", lua("plain")),
+	"chunk('bulk')", chunk("...", lua("bulk")),
+	"chunk('verbs')", strings.NewReplacer(
+		"chunk('queue')", chunk("", lua("queue")),
+		"chunk('group')", chunk("", lua("group")),
+	).Replace(chunk("", lua("digits"), lua("verbs"), lua("marks"), lua("lock"), lua("inspect"), lua("dispatch"))),
+).Replace(lua("batch"))
 
 func lua(name string) string {
 	text, err := luaFiles.ReadFile("lua/" + name + ".lua")
@@ -39,6 +44,6 @@ func lua(name string) string {
 	return string(text)
 }
 
-func onDemand(name string, parts ...string) string {
-	return "local function load_" + name + "()\n" + strings.Join(parts, "\n") + "\nend"
+func chunk(parameters string, parts ...string) string {
+	return "function(" + parameters + ")\n" + strings.Join(parts, "\n") + "\nend"
 }

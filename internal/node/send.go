@@ -31,6 +31,11 @@ func (l *lane) send(jobs []job) (failure error) {
 	l.conn.Run(deadlines.Next(sample.Sent.Mono), b.scripts)
 	sample.Received = l.Now()
 
+	if b.parts[0].solo && declined(&b.scripts[0]) {
+		l.known.declined = true
+		b.reset()
+		return l.send(jobs)
+	}
 	l.down.Store(false)
 	for i := range b.scripts {
 		script, part := &b.scripts[i], &b.parts[i]

@@ -22,23 +22,38 @@ type driven struct {
 	*lane
 	t      *testing.T
 	server *testrig.Server
+	slot   int
+	alone  bool // takes no shortcut
 }
 
-func drive(t *testing.T) driven {
-	server := testrig.StartServer(t)
+func (d driven) Ask(call *quorum.Call) error {
+	return d.push(job{call: call, slot: d.slot, alone: d.alone})
+}
+
+func drive(t *testing.T) driven { return driveOn(t, testrig.StartServer(t)) }
+
+// driveCluster returns the lane to a cluster's only master, with one slot as its voter.
+func driveCluster(t *testing.T) driven {
+	d := driveOn(t, testrig.StartCluster(t, 1, 0).Masters()[0])
+	d.slot, d.keys.spread, d.cluster = 7, true, &topology{}
+	d.cluster.view.Store(&view{records: map[string]string{d.addr: d.keys.record(0)}})
+	return d
+}
+
+func driveOn(t *testing.T, server *testrig.Server) driven {
 	config := &Config{
 		Prefix: "lock:", Lease: time.Minute, Rules: quorum.Rules{Floor: time.Hour, Tolerance: time.Second},
 		Logger: slog.New(slog.DiscardHandler), Now: clock.Now, Wake: func(string, string) {}, Changed: func(string, string) {},
 	}
 	l := newLane(config, layout{prefix: config.Prefix}, server.Addr(), goRedis{server.Client()}, 3)
 	t.Cleanup(l.listener.stop)
-	return driven{l, t, server}
+	return driven{lane: l, t: t, server: server, slot: noSlot}
 }
 
 func (d driven) votes(requests ...quorum.Request) (votes []quorum.Vote) {
 	var rounds []*quorum.Round
 	for _, request := range requests {
-		rounds = append(rounds, d.Rules.Start([]quorum.Voter{d.lane}, request))
+		rounds = append(rounds, d.Rules.Start([]quorum.Voter{d}, request))
 	}
 	require.NoError(d.t, d.send(d.take(nil, maxBatch)))
 	for _, round := range rounds {
@@ -55,20 +70,27 @@ func acquire(name string, token int) quorum.Request {
 }
 
 func TestShortcutsVoteAsTheVerbsDo(t *testing.T) {
-	quick, general := drive(t), drive(t)
-	general.slotwise = true // takes no shortcut
+	t.Run("server", func(t *testing.T) { compareVotes(t, drive(t), drive(t)) })
+	t.Run("cluster", func(t *testing.T) { compareVotes(t, driveCluster(t), driveCluster(t)) })
+}
+
+func compareVotes(t *testing.T, quick, general driven) {
+	general.alone = true
 	for _, d := range []driven{quick, general} {
-		d.server.Do("RPUSH", "lock:0", "data")
+		d.server.Do("RPUSH", d.keys.lock("0", d.slot), "data")
 	}
 
 	random := rand.New(rand.NewPCG(1, 2))
 	var bids []quorum.Request
-	for step := range 400 {
+	for step := range 1000 {
 		var batch []quorum.Request
-		releasing, waiting := len(bids) > 0 && random.IntN(2) == 0, random.IntN(5) == 0
-		for _, name := range random.Perm(12)[:1+random.IntN(6)] {
+		releasing, waiting := len(bids) > 0 && random.IntN(3) > 0, random.IntN(5) == 0
+		for _, name := range random.Perm(12)[:max(1, random.IntN(9)-2)] {
 			// Tokens mostly rise.
 			request := acquire(strconv.Itoa(name), 100*step+random.IntN(1000))
+			if random.IntN(10) == 0 {
+				request.Owner = owner(step)
+			}
 			if waiting {
 				request.Ticket, request.Place = request.Owner, time.Minute
 			}
@@ -82,6 +104,7 @@ func TestShortcutsVoteAsTheVerbsDo(t *testing.T) {
 				batch = append(batch, request)
 			}
 		}
+		quick.known.declined = false // or solo.lua would meet contention only once
 		got, want := quick.votes(batch...), general.votes(batch...)
 		for i, request := range batch {
 			require.Equal(t, want[i].Answer, got[i].Answer, "step %d: %+v", step, request)
@@ -107,14 +130,37 @@ func TestReusedReportHidesNothingFromTheNextBatch(t *testing.T) {
 			s.Do("CONFIG", "SET", "maxmemory", "0")
 		},
 	} {
-		t.Run(event, func(t *testing.T) {
-			d := drive(t)
-			d.votes(acquire("a", 1))
-			before := d.votes(acquire("b", 2))[0].Evidence
-			require.Positive(t, before.Age)
-			require.Contains(t, d.server.Info("cmdstat_hgetall"), "calls=1,", "the second report was reused")
-			happen(d.server)
-			require.Zero(t, d.votes(acquire("c", 3))[0].Evidence.Age)
-		})
+		for script, declined := range map[string]bool{"solo": false, "batch": true} {
+			t.Run(event+"/"+script, func(t *testing.T) {
+				d := drive(t)
+				d.votes(acquire("a", 1))
+				d.known.declined = declined
+				before := d.votes(acquire("b", 2))[0].Evidence
+				require.Positive(t, before.Age)
+				require.Contains(t, d.server.Info("cmdstat_hgetall"), "calls=1,", "the second report was reused")
+				happen(d.server)
+				require.Zero(t, d.votes(acquire("c", 3))[0].Evidence.Age)
+			})
+		}
 	}
+}
+
+func TestContentionCostsOnlyOneSecondRoundTrip(t *testing.T) {
+	d := drive(t)
+	d.votes(acquire("a", 1))
+	d.votes(acquire("b", 2)) // loads solo.lua
+	d.server.Do("CONFIG", "RESETSTAT")
+	for token := range 10 {
+		require.Equal(t, quorum.Refused, d.votes(acquire("a", 3+token))[0].Answer)
+	}
+	require.Contains(t, d.server.Info("cmdstat_evalsha"), "calls=11,")
+}
+
+func TestShortcutDoesNotPassAMovedSlotOffAsSettled(t *testing.T) {
+	d := driveCluster(t)
+	d.votes(acquire("a", 1))
+	d.server.Do("HSET", d.keys.marks(d.slot), "since", 1)
+	require.Greater(t, d.votes(acquire("b", 2))[0].Settled, time.Hour)
+	d.server.Do("HSET", d.keys.marks(d.slot), "home", "another server's record")
+	require.Zero(t, d.votes(acquire("c", 3))[0].Settled)
 }

@@ -64,11 +64,16 @@ func (v *voter) serve(from *client, scripts []node.Script) bool {
 func describe(script node.Script) string {
 	verbs := []string{"acquire", "acquires", "raise", "renew", "release", "releases"}
 	header := slices.IndexFunc(script.Args, func(arg string) bool { return slices.Contains(verbs, arg) })
-	if header < 0 {
+	var text string
+	switch {
+	case header >= 0:
+		text = fmt.Sprint(script.Args[header:], script.Reply[min(1, len(script.Reply)):])
+	case strings.Contains(script.Args[1], ":queue:"):
+		text = fmt.Sprint("solo ", script.Args[:min(4, len(script.Args))], " served: ", len(script.Reply) > 0)
+	default:
 		return "probe"
 	}
 	host, _ := os.Hostname()
-	text := fmt.Sprint(script.Args[header:], script.Reply[min(1, len(script.Reply)):])
 	return strings.ReplaceAll(text, fmt.Sprintf("%s:%d:", host, os.Getpid()), "")
 }
 

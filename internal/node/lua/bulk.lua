@@ -1,7 +1,9 @@
 -- plain.lua for many locks at a time, in a few commands. Only a server outside a
 -- cluster takes keys of several slots in one.
 
-local function anyone_waits(first, last, stride)
+local first, last, ttl = ... -- a release has no ttl
+
+local function anyone_waits(stride)
   local queues, start = {}, base .. ':queue:'
   for at = first, last, stride do
     queues[#queues + 1] = start .. ARGV[at]
@@ -10,9 +12,9 @@ local function anyone_waits(first, last, stride)
 end
 
 -- ARGV has key, owner and bucket for each lock. Returns the set of those granted.
-local function acquire_all(first, last, ttl)
+local function acquire_all()
   local granted, buckets, updates, highest = {}, {}, {}, {}
-  if anyone_waits(first, last, 3) then
+  if anyone_waits(3) then
     return granted
   end
   for at = first, last, 3 do
@@ -38,9 +40,9 @@ local function acquire_all(first, last, ttl)
 end
 
 -- ARGV has key and owner for each lock. Returns the set of those released.
-local function release_all(first, last)
+local function release_all()
   local released, keys, owned = {}, {}, {}
-  if anyone_waits(first, last, 2) then
+  if anyone_waits(2) then
     return released
   end
   for at = first, last, 2 do
@@ -59,4 +61,4 @@ local function release_all(first, last)
   return released
 end
 
-return { acquires = acquire_all, releases = release_all }
+return ttl and acquire_all() or release_all()

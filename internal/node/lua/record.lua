@@ -83,8 +83,8 @@ end
 
 -- Brings the record up to date and returns the report. Durations are in
 -- microseconds. voters is '0' unless the batch takes or keeps a lock.
-return function(key, settings)
-  local floor, memory, lease, voters, testimony, skew = string.match(settings, '(%d+) (%d+) (%d+) (%d+) (%d+) (%d)')
+local function report(key)
+  local floor, memory, lease, voters, testimony, skew = string.match(options, '(%d+) (%d+) (%d+) (%d+) (%d+) (%d)')
   floor, memory, lease, testimony = tonumber(floor), tonumber(memory), tonumber(lease), tonumber(testimony)
 
   local record, stored = {}, key ~= '' and try('HGETALL', key)
@@ -170,3 +170,5 @@ return function(key, settings)
     saved and sighted and record.seen or '', replid or '', tonumber(record.skewed or 0),
   }
 end
+
+return report(...)
