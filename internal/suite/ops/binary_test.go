@@ -51,7 +51,8 @@ func TestMain(m *testing.M) {
 func goTool(dir string, env []string, args ...string) (string, error) {
 	cmd := exec.Command("nice", append([]string{"-n", "19", "go"}, args...)...)
 	cmd.Dir = dir
-	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "GOGC=400", "GOFLAGS=-trimpath -modcacherw -buildvcs=false"}, env)
+	flags := "GOFLAGS=" + os.Getenv("GOFLAGS") + " -trimpath -modcacherw -buildvcs=false"
+	cmd.Env = slices.Concat(os.Environ(), []string{"CGO_ENABLED=0", "GOGC=400", flags}, env)
 	out, err := cmd.Output()
 	if exit, ok := errors.AsType[*exec.ExitError](err); ok {
 		err = fmt.Errorf("go %s: %w\n%s", strings.Join(args, " "), err, exit.Stderr)
