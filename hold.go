@@ -19,7 +19,7 @@ type hold struct {
 	voters      []quorum.Voter
 	request     quorum.Request
 	acquisition *quorum.Round
-	unanimous   bool // it needed every voter, and so may the next holder
+	unanimous   bool // it needed every voter, and so will the next holder
 	first       *Lock
 	done        func(error) // of Hooks.Hold
 	timer       *time.Timer

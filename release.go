@@ -53,14 +53,28 @@ func (h *hold) awaitRelease(ctx context.Context) error {
 		l.logLoss(name, tally.Err())
 		return lost
 	case outcome == quorum.Won:
-		if h.unanimous { // the process may exit next
-			h.released.Drain(ctx, l.config.Timeout())
+		if h.unanimous {
+			l.drain(ctx, h.released)
 		}
 		return nil
 	case l.isClosed():
 		return ErrClosed
 	default:
 		return withContext(ctx, about(ErrNoQuorum, name, tally.Err()))
+	}
+}
+
+// drain waits for every voter's release, for when a key left on one would keep the
+// name from everybody. The process may exit as soon as its call returns.
+func (l *Locker) drain(ctx context.Context, releases ...*quorum.Round) {
+	patience := l.config.Timeout()
+	if ctx.Err() != nil {
+		ctx, patience = context.WithoutCancel(ctx), unlockPatience
+	}
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	for _, release := range releases {
+		release.Drain(ctx, l.closing) // Close sends them itself
 	}
 }
 

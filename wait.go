@@ -52,11 +52,13 @@ func (l *Locker) win(ctx context.Context, name string, t terms) (*hold, error) {
 // try gives up as soon as something really stands in the way. Rivals that split
 // the vote all bid again, so a free name finds one winner.
 func (c *contender) try(ctx context.Context) (*hold, error) {
+	var releases []*quorum.Round
 	for retried := false; ; {
 		h, s := c.attempt(ctx)
 		if h != nil {
 			return h, nil
 		}
+		releases = append(releases, s.undoing)
 		var pause time.Duration
 		switch {
 		case s.cause == quorum.Split && c.splits < maxSplits:
@@ -64,8 +66,7 @@ func (c *contender) try(ctx context.Context) (*hold, error) {
 		case s.cause == quorum.Outage && !retried && s.took < c.config.Timeout()/2:
 			retried = true // a connection may just have broken
 		case s.cause == quorum.Split, s.cause == quorum.Taken && s.tally.NeedsEveryVoter():
-			// The process may exit next, and the rival cannot win past what it leaves.
-			s.undoing.Drain(ctx, c.config.Timeout())
+			c.drain(ctx, releases...)
 			return nil, s.reason
 		default:
 			return nil, s.reason

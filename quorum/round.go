@@ -231,12 +231,13 @@ func (r *Round) Wait(ctx context.Context, limits Limits) (Outcome, Tally) {
 	}
 }
 
-// Drain waits, up to timeout, for the voters that the outcome did not wait for.
-func (r *Round) Drain(ctx context.Context, timeout time.Duration) {
-	for giveUp := time.After(timeout); !r.drained(); {
+// Drain waits for the voters that the outcome did not wait for, until ctx ends or
+// stop is closed.
+func (r *Round) Drain(ctx context.Context, stop <-chan struct{}) {
+	for !r.drained() {
 		select {
 		case <-r.changed:
-		case <-giveUp:
+		case <-stop:
 			return
 		case <-ctx.Done():
 			return

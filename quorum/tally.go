@@ -141,13 +141,10 @@ func (t Tally) grants(trust Trust) (n int) {
 // NeedsEveryVoter reports whether too few of the voters that answered are trusted
 // to make a majority. A key left on any one then keeps the name from everybody.
 func (t Tally) NeedsEveryVoter() bool {
-	trusted := 0
-	for i := range t.Votes {
-		if t.Standing(i).Trust == Trusted {
-			trusted++
-		}
-	}
-	return len(t.Votes) > 1 && trusted < t.Majority()
+	lease := t.lease()
+	// By the server alone, since a refusal does not say how long its slot has been there.
+	trusted := func(v *Vote) bool { return v.Evidence != nil && v.Evidence.Standing(lease).Trust == Trusted }
+	return len(t.Votes) > 1 && t.count(trusted) < t.Majority()
 }
 
 // Rate returns the fastest measured rate among the voters' clocks.

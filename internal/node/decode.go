@@ -12,7 +12,7 @@ import (
 	"github.com/redlock/redlock/quorum"
 )
 
-// The statuses of status.lua.
+// The statuses of verbs.lua.
 const (
 	statusGranted = iota + 1
 	statusRefused

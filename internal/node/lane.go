@@ -61,6 +61,7 @@ type lane struct {
 	owed         []job // releases to send again
 	retryAt      time.Time
 	probeAt      time.Time
+	soloAt       time.Time // each request that solo.lua declines costs a second round trip
 	born         time.Time // of the server's record, as last seen
 	slotwise     bool      // the server takes one slot in a call
 	witnesses    map[int]*quorum.Witness

@@ -31,7 +31,6 @@ type knownReport struct {
 	quorum.Report
 	until                   clock.Instant
 	voters                  int
-	declined                bool   // solo.lua has met contention since, which costs a second round trip
 	seen, replid, evictions string // seen is "" if the report cannot be reused
 }
 

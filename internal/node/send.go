@@ -31,8 +31,8 @@ func (l *lane) send(jobs []job) (failure error) {
 	l.conn.Run(deadlines.Next(sample.Sent.Mono), b.scripts)
 	sample.Received = l.Now()
 
-	if b.parts[0].solo && declined(&b.scripts[0]) {
-		l.known.declined = true
+	if b.parts[0].solo && declined(&b.scripts[0], jobs[0]) {
+		l.soloAt = sample.Received.Mono.Add(l.reportReuse())
 		b.reset()
 		return l.send(jobs)
 	}

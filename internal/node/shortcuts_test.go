@@ -104,7 +104,7 @@ func compareVotes(t *testing.T, quick, general driven) {
 				batch = append(batch, request)
 			}
 		}
-		quick.known.declined = false // or solo.lua would meet contention only once
+		quick.soloAt = time.Time{} // or solo.lua would meet contention only once
 		got, want := quick.votes(batch...), general.votes(batch...)
 		for i, request := range batch {
 			require.Equal(t, want[i].Answer, got[i].Answer, "step %d: %+v", step, request)
@@ -130,11 +130,11 @@ func TestReusedReportHidesNothingFromTheNextBatch(t *testing.T) {
 			s.Do("CONFIG", "SET", "maxmemory", "0")
 		},
 	} {
-		for script, declined := range map[string]bool{"solo": false, "batch": true} {
+		for script, soloAt := range map[string]time.Time{"solo": {}, "batch": time.Now().Add(time.Hour)} {
 			t.Run(event+"/"+script, func(t *testing.T) {
 				d := drive(t)
 				d.votes(acquire("a", 1))
-				d.known.declined = declined
+				d.soloAt = soloAt
 				before := d.votes(acquire("b", 2))[0].Evidence
 				require.Positive(t, before.Age)
 				require.Contains(t, d.server.Info("cmdstat_hgetall"), "calls=1,", "the second report was reused")
@@ -151,6 +151,7 @@ func TestContentionCostsOnlyOneSecondRoundTrip(t *testing.T) {
 	d.votes(acquire("b", 2)) // loads solo.lua
 	d.server.Do("CONFIG", "RESETSTAT")
 	for token := range 10 {
+		d.server.Do("HSET", d.keys.record(noSlot), "seen", token) // a new report is no reason to try again
 		require.Equal(t, quorum.Refused, d.votes(acquire("a", 3+token))[0].Answer)
 	}
 	require.Contains(t, d.server.Info("cmdstat_evalsha"), "calls=11,")

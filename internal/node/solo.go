@@ -10,7 +10,7 @@ var soloSource = NewSource(lua("solo"))
 
 // encodeSolo makes the batch a call of solo.lua, if that is likely to serve it.
 func (l *lane) encodeSolo(b *batch, jobs []job) bool {
-	if len(jobs) != 1 || l.cluster != nil || l.known.declined || l.plainRun(jobs) == 0 {
+	if len(jobs) != 1 || l.cluster != nil || l.plainRun(jobs) == 0 {
 		return false
 	}
 	r := jobs[0].call
@@ -18,7 +18,7 @@ func (l *lane) encodeSolo(b *batch, jobs []job) bool {
 	if r.Verb == quorum.Acquire {
 		p.reported, p.voters, p.testimony = true, l.voters, l.news(noSlot)
 	}
-	if !l.known.stands(&p, l.Now()) {
+	if now := l.Now(); now.Mono.Before(l.soloAt) || !l.known.stands(&p, now) {
 		return false
 	}
 
@@ -33,8 +33,9 @@ func (l *lane) encodeSolo(b *batch, jobs []job) bool {
 }
 
 // declined reports whether solo.lua left its request to batch.lua, which also
-// knows what to make of an error.
-func declined(s *Script) bool {
+// knows what to make of an error. But a release that failed may have run, and a
+// second would find the lock lost.
+func declined(s *Script, j job) bool {
 	_, answered := errors.AsType[ServerError](s.Err)
-	return answered || s.Err == nil && len(s.Reply) == 0
+	return answered && j.is(quorum.Acquire) || s.Err == nil && len(s.Reply) == 0
 }

@@ -34,6 +34,23 @@ func TestFailedTryOnAColdStartLeavesNoKeyBehind(t *testing.T) {
 	})
 }
 
+func TestEarlierBidOfAFailedTryLeavesNoKeyBehind(t *testing.T) {
+	t.Parallel()
+	d, link := locktest.Start(t, locktest.Masters), testrig.NewLink(t)
+	voters := d.Voters(name)
+	locks := coldLocker(t, d.Mode(link), patient)
+	waittest.Unlock(t, waittest.Take(t, locks, "connect"))
+	for i, voter := range voters[:2] { // two rivals, so the vote stays split
+		voter.Server.Do("SET", voter.Key, i, "PX", time.Hour.Milliseconds())
+	}
+	link.DelayReplies(10 * time.Millisecond)
+	link.To(voters[2].Server.Addr()).DelayReplies(time.Second) // longer than all the bids take
+
+	_, err := locks.TryLock(t.Context(), name)
+	require.ErrorIs(t, err, redlock.ErrHeld)
+	require.False(t, voters[2].Exists())
+}
+
 func TestUnlockOnAColdStartLeavesNoKeyBehind(t *testing.T) {
 	locktest.EachQuorum(t, func(t *testing.T, d *locktest.Deployment) {
 		slow, link := d.Voters(name)[2], testrig.NewLink(t)

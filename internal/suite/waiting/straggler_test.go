@@ -1,0 +1,95 @@
+//go:build unix
+
+package waiting_test
+
+import (
+	"context"
+	"strconv"
+	"sync/atomic"
+	"testing"
+	"testing/synctest"
+	"time"
+
+	"github.com/stretchr/testify/require"
+
+	"github.com/redlock/redlock"
+	"github.com/redlock/redlock/internal/locktest"
+	"github.com/redlock/redlock/internal/memredis"
+	"github.com/redlock/redlock/internal/node"
+	"github.com/redlock/redlock/internal/suite/waiting/waittest"
+	"github.com/redlock/redlock/internal/testrig"
+)
+
+func TestTryOnTrustedServersDoesNotWaitForAHungVoter(t *testing.T) {
+	locktest.EachQuorum(t, func(t *testing.T, d *locktest.Deployment) {
+		d.Age(patient)
+		waittest.Take(t, d.Locker(patient), name)
+		for _, voter := range d.Voters(name) {
+			waittest.Await(t, "every voter has it", voter.Exists)
+		}
+		link := testrig.NewLink(t)
+		locks := warm(t, d.LockerVia(link, patient))
+		link.DelayReplies(50 * time.Millisecond) // so that the bid is sent to all
+		link.To(d.Voters(name)[2].Server.Addr()).Carrying(name).HoldReplies()
+
+		ctx, cancel := context.WithTimeout(t.Context(), 1900*time.Millisecond) // a voter has 2 s to answer
+		defer cancel()
+		_, err := locks.TryLock(ctx, name)
+		require.ErrorIs(t, err, redlock.ErrHeld)
+		require.NoError(t, ctx.Err())
+	})
+}
+
+// A stallable server stops answering once it is told to.
+type stallable struct {
+	*memredis.Server
+	stalled atomic.Bool
+}
+
+func (s *stallable) Run(ctx context.Context, scripts []node.Script) {
+	if !s.stalled.Load() {
+		s.Server.Run(ctx, scripts)
+		return
+	}
+	<-ctx.Done()
+	for i := range scripts {
+		scripts[i].Err = ctx.Err()
+	}
+}
+
+// Rivals that kept their grants longer after each split would never find a moment
+// when the name is free. Virtual time shows how long a grant is kept.
+func TestSplitVoteKeepsNoGrantWaitingForAHungVoter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var servers [3]stallable
+		var endpoints []node.Endpoint
+		for i := range servers {
+			servers[i].Server = memredis.New(time.Now)
+			endpoints = append(endpoints, node.Endpoint{Addr: strconv.Itoa(i), Conn: &servers[i]})
+		}
+		locks := locktest.New(t, func(c *node.Config) (node.Fleet, error) { return node.Masters(c, endpoints) })
+		setKey := []node.Script{{
+			Source: node.NewSource("return { redis.call('SET', ARGV[1], 'rival', 'PX', 60000) }"), Args: []string{"lock:" + name},
+		}}
+		servers[0].Run(t.Context(), setKey)
+		require.NoError(t, setKey[0].Err)
+		time.Sleep(2*locktest.Lease + time.Millisecond) // trusted, and between two probes
+		servers[2].stalled.Store(true)
+
+		ctx, done := context.WithCancel(t.Context())
+		go func() {
+			defer done()
+			_, _ = locks.TryLock(ctx, name) // the rival stays, so this cannot win
+		}()
+		var kept time.Duration
+		for ; ctx.Err() == nil; time.Sleep(time.Millisecond / 4) {
+			for _, key := range servers[1].Keys() {
+				if key == "lock:"+name {
+					kept += time.Millisecond / 4
+				}
+			}
+		}
+		require.Positive(t, kept)
+		require.Less(t, kept, 50*time.Millisecond)
+	})
+}
