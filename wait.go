@@ -86,7 +86,7 @@ func (c *contender) queue(ctx context.Context) (*hold, error) {
 		return nil, c.reason(line)
 	}
 
-	first, backoff := time.Now(), minBackoff
+	first, retries := time.Now(), backoff{}
 	for {
 		h, s := c.attempt(ctx)
 		if h != nil {
@@ -102,17 +102,31 @@ func (c *contender) queue(ctx context.Context) (*hold, error) {
 
 		var again bool
 		if s.cause == quorum.Outage {
-			again = c.sleep(ctx, c.jitter(backoff), nil)
-			backoff = min(2*backoff, maxBackoff)
+			again = c.sleep(ctx, c.jitter(retries.next()), nil)
 		} else {
 			again = c.sleep(ctx, c.pause(s, time.Since(first)), line.woken)
-			backoff = minBackoff
 		}
 		if !again {
 			c.withdraw()
 			return nil, c.reason(line)
 		}
 	}
+}
+
+// A backoff paces the bids of a waiter that finds no quorum.
+type backoff struct {
+	pause  time.Duration
+	failed time.Time
+}
+
+// next starts afresh only after a calm. A refusal does not end an outage: on an
+// untrusted server, waiters meet each other's grants that cannot win.
+func (b *backoff) next() time.Duration {
+	if time.Since(b.failed) > 4*maxBackoff {
+		b.pause = 0
+	}
+	b.pause, b.failed = min(max(2*b.pause, minBackoff), maxBackoff), time.Now()
+	return b.pause
 }
 
 // place is the lease of a waiter's place in the voters' queues.
