@@ -18,9 +18,13 @@ import (
 	"github.com/redlock/redlock/internal/testrig"
 )
 
+// The most requests a second from a waiter to a voter. In a migrating slot each
+// bid and release is sent up to three times.
+const calm, redirected = 40, 100
+
 // throughFault queues ten lockers behind a holder, has fault strike, and checks
 // that each is then served once, at a bounded rate of requests.
-func throughFault(t *testing.T, mode func(...*testrig.Link) redlock.Mode, voters []locktest.Voter, fault func()) {
+func throughFault(t *testing.T, mode func(...*testrig.Link) redlock.Mode, voters []locktest.Voter, maxRate float64, fault func()) {
 	const waiters = 10
 	holder := waittest.Take(t, locktest.New(t, mode()), name)
 	link := testrig.NewLink(t)
@@ -54,7 +58,7 @@ func throughFault(t *testing.T, mode func(...*testrig.Link) redlock.Mode, voters
 	after := link.Traffic()
 	rate := float64(after.Requests-before.Requests) / time.Since(began).Seconds() / float64(waiters*len(voters))
 	t.Logf("%.1f requests a second from each waiter to each voter, and %d dials in all", rate, after.Dials-before.Dials)
-	assert.Less(t, rate, 50.0)
+	assert.Less(t, rate, maxRate)
 
 	close(start)
 	_ = holder.Unlock(t.Context())
@@ -82,7 +86,7 @@ func onCluster(t *testing.T, test func(*testing.T, *testrig.Cluster, func(...*te
 func TestWaitersFollowAPlannedFailover(t *testing.T) {
 	onCluster(t, func(t *testing.T, c *testrig.Cluster, mode func(...*testrig.Link) redlock.Mode, voters []locktest.Voter) {
 		c.AddReplica(voters[0].Server)
-		throughFault(t, mode, voters, func() { c.Failover(voters[0].Server) })
+		throughFault(t, mode, voters, calm, func() { c.Failover(voters[0].Server) })
 	})
 }
 
@@ -91,7 +95,7 @@ func TestWaitersOutliveTheDeathOfAClusterMaster(t *testing.T) {
 		master := voters[0].Server
 		c.AddReplica(master)
 		master.StopReplication() // the queue dies with it
-		throughFault(t, mode, voters, func() {
+		throughFault(t, mode, voters, calm, func() {
 			master.Kill()
 			c.AwaitFailover(master)
 		})
@@ -101,7 +105,7 @@ func TestWaitersOutliveTheDeathOfAClusterMaster(t *testing.T) {
 func TestWaitersFollowASlotThatMigrates(t *testing.T) {
 	onCluster(t, func(t *testing.T, c *testrig.Cluster, mode func(...*testrig.Link) redlock.Mode, voters []locktest.Voter) {
 		target := c.AddMaster()
-		throughFault(t, mode, voters, func() {
+		throughFault(t, mode, voters, redirected, func() {
 			migration := c.BeginMigration(c.Slot(voters[0].Key), target)
 			migration.MoveKeys(voters[0].Key)
 			time.Sleep(locktest.Lease / 2)
@@ -115,7 +119,7 @@ func TestWaitersAreServedWhileASlotIsHalfMigrated(t *testing.T) {
 	d := locktest.Start(t, locktest.Cluster)
 	d.Age()
 	voters := d.Voters(name)
-	throughFault(t, d.Mode, voters, func() {
+	throughFault(t, d.Mode, voters, calm, func() {
 		d.Cluster.BeginMigration(d.Cluster.Slot(voters[0].Key), voters[1].Server).MoveKeys(voters[0].Key)
 	})
 }
@@ -137,7 +141,7 @@ func TestWaitersFollowASentinelFailover(t *testing.T) {
 			d.Age()
 			master := sentinel.Master()
 			master.StopReplication() // the queue dies with it
-			throughFault(t, mode, d.Voters(name), func() {
+			throughFault(t, mode, d.Voters(name), calm, func() {
 				master.Kill()
 				sentinel.AwaitFailover(master)
 			})
