@@ -97,7 +97,7 @@ func (l *lane) encodePart(b *batch, jobs []job) {
 	if !p.reported {
 		b.args = append(b.args, "")
 	} else if b.args = l.known.encode(b.args, &p, l.Now(), forced); l.cluster != nil {
-		b.args = append(b.args, p.record)
+		b.args = append(b.args, p.record, l.known.born)
 	}
 	for len(jobs) > 0 {
 		n := l.plainRun(jobs)

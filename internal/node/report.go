@@ -32,6 +32,7 @@ type knownReport struct {
 	until                   clock.Instant
 	voters                  int
 	seen, replid, evictions string // seen is "" if the report cannot be reused
+	born                    string // stands with seen, which every write of the record changes
 }
 
 // stands reports whether it is enough for a script call to confirm the report.
@@ -63,6 +64,7 @@ func (l *lane) decodeReport(value any, p *part, sent clock.Instant) (quorum.Repo
 	l.known = knownReport{
 		Report: report, until: sent.Add(l.reportReuse()), voters: p.voters,
 		seen: as[string](values[10]), replid: "master_replid:" + as[string](values[11]),
+		born: strconv.FormatInt(as[int64](values[2]), 10),
 	}
 	// A lone voter wins whether it is trusted or not, so evictions only matter to the log.
 	if l.voters > 1 {

@@ -3,6 +3,7 @@
 package node
 
 import (
+	"context"
 	"fmt"
 	"log/slog"
 	"math/rand/v2"
@@ -36,7 +37,9 @@ func drive(t *testing.T) driven { return driveOn(t, testrig.StartServer(t)) }
 func driveCluster(t *testing.T) driven {
 	d := driveOn(t, testrig.StartCluster(t, 1, 0).Masters()[0])
 	d.slot, d.keys.spread, d.cluster = 7, true, &topology{}
-	d.cluster.view.Store(&view{records: map[string]string{d.addr: d.keys.record(0)}})
+	v := &view{records: map[string]string{d.addr: d.keys.record(0)}}
+	v.bySlot[d.slot] = d.lane
+	d.cluster.view.Store(v)
 	return d
 }
 
@@ -55,12 +58,29 @@ func (d driven) votes(requests ...quorum.Request) (votes []quorum.Vote) {
 	for _, request := range requests {
 		rounds = append(rounds, d.Rules.Start([]quorum.Voter{d}, request))
 	}
-	require.NoError(d.t, d.send(d.take(nil, maxBatch)))
+	require.NoError(d.t, d.sendQueued())
 	for _, round := range rounds {
 		_, tally := round.Wait(d.t.Context(), quorum.Limits{Timeout: time.Second})
 		votes = append(votes, tally.Votes[0])
 	}
 	return votes
+}
+
+func (d driven) sendQueued() error {
+	d.known.until = clock.Now().Add(time.Hour) // a slow machine must take the same shortcuts
+	return d.send(d.take(nil, maxBatch))
+}
+
+// eachShortcut runs a test with lone requests going to solo.lua, and to batch.lua.
+func eachShortcut(t *testing.T, start func(*testing.T) driven, test func(*testing.T, driven)) {
+	for script, soloAt := range map[string]time.Time{"solo": {}, "batch": time.Now().Add(time.Hour)} {
+		t.Run(script, func(t *testing.T) {
+			t.Parallel()
+			d := start(t)
+			d.soloAt = soloAt
+			test(t, d)
+		})
+	}
 }
 
 func owner(token int) string { return fmt.Sprintf("%016d@host:1:id.1", token) }
@@ -69,7 +89,12 @@ func acquire(name string, token int) quorum.Request {
 	return quorum.Request{Verb: quorum.Acquire, Name: name, Owner: owner(token), TTL: time.Minute}
 }
 
+func release(name string, token int) quorum.Request {
+	return quorum.Request{Verb: quorum.Release, Name: name, Owner: owner(token)}
+}
+
 func TestShortcutsVoteAsTheVerbsDo(t *testing.T) {
+	t.Parallel()
 	t.Run("server", func(t *testing.T) { compareVotes(t, drive(t), drive(t)) })
 	t.Run("cluster", func(t *testing.T) { compareVotes(t, driveCluster(t), driveCluster(t)) })
 }
@@ -115,12 +140,14 @@ func compareVotes(t *testing.T, quick, general driven) {
 }
 
 func TestBatchLeavesTheHighestTokenOfABucket(t *testing.T) {
+	t.Parallel()
 	d := drive(t)
 	d.votes(acquire("{same}a", 5), acquire("{same}b", 9), acquire("{same}c", 7))
 	require.EqualValues(t, 9, d.votes(acquire("{same}d", 1))[0].Mark)
 }
 
 func TestReusedReportHidesNothingFromTheNextBatch(t *testing.T) {
+	t.Parallel()
 	for event, happen := range map[string]func(*testrig.Server){
 		"flush":             func(s *testrig.Server) { s.Do("FLUSHALL") },
 		"restart with data": (*testrig.Server).Restart,
@@ -130,22 +157,30 @@ func TestReusedReportHidesNothingFromTheNextBatch(t *testing.T) {
 			s.Do("CONFIG", "SET", "maxmemory", "0")
 		},
 	} {
-		for script, soloAt := range map[string]time.Time{"solo": {}, "batch": time.Now().Add(time.Hour)} {
-			t.Run(event+"/"+script, func(t *testing.T) {
-				d := drive(t)
+		t.Run(event, func(t *testing.T) {
+			eachShortcut(t, drive, func(t *testing.T, d driven) {
 				d.votes(acquire("a", 1))
-				d.soloAt = soloAt
-				before := d.votes(acquire("b", 2))[0].Evidence
-				require.Positive(t, before.Age)
+				require.Positive(t, d.votes(acquire("b", 2))[0].Evidence.Age)
 				require.Contains(t, d.server.Info("cmdstat_hgetall"), "calls=1,", "the second report was reused")
 				happen(d.server)
 				require.Zero(t, d.votes(acquire("c", 3))[0].Evidence.Age)
 			})
-		}
+		})
 	}
 }
 
+func TestReusedReportHidesNoLossOfAClustersRecord(t *testing.T) {
+	t.Parallel()
+	eachShortcut(t, driveCluster, func(t *testing.T, d driven) {
+		d.votes(acquire("a", 1))
+		require.Positive(t, d.votes(acquire("b", 2))[0].Evidence.Age+epochReuse)
+		d.server.Do("DEL", d.cluster.record(d.lane))
+		require.Zero(t, d.votes(acquire("c", 3))[0].Evidence.Age+epochReuse)
+	})
+}
+
 func TestContentionCostsOnlyOneSecondRoundTrip(t *testing.T) {
+	t.Parallel()
 	d := drive(t)
 	d.votes(acquire("a", 1))
 	d.votes(acquire("b", 2)) // loads solo.lua
@@ -158,10 +193,54 @@ func TestContentionCostsOnlyOneSecondRoundTrip(t *testing.T) {
 }
 
 func TestShortcutDoesNotPassAMovedSlotOffAsSettled(t *testing.T) {
-	d := driveCluster(t)
+	t.Parallel()
+	eachShortcut(t, driveCluster, func(t *testing.T, d driven) {
+		d.votes(acquire("a", 1))
+		d.server.Do("HSET", d.keys.marks(d.slot), "since", 1)
+		d.server.Do("CONFIG", "RESETSTAT")
+		require.Greater(t, d.votes(acquire("b", 2))[0].Settled, time.Hour)
+		require.Contains(t, d.server.Info("cmdstat_hmget"), "calls=1,", "the shortcut served it")
+		d.server.Do("HSET", d.keys.marks(d.slot), "home", "another server's record")
+		require.Zero(t, d.votes(acquire("c", 3))[0].Settled)
+	})
+}
+
+func TestShortcutAsksWhereASlotHasGone(t *testing.T) {
+	t.Parallel()
+	for verb, request := range map[string]quorum.Request{"acquire": acquire("b", 2), "release": release("a", 1)} {
+		t.Run(verb, func(t *testing.T) {
+			eachShortcut(t, driveCluster, func(t *testing.T, d driven) {
+				d.votes(acquire("a", 1))
+				d.server.Do("CLUSTER", "DELSLOTS", d.slot)
+				d.Rules.Start([]quorum.Voter{d}, request)
+				require.NoError(t, d.sendQueued())
+
+				again := d.take(nil, maxBatch)
+				require.Len(t, again, 1)
+				require.True(t, again[0].alone, "only a declared key is redirected")
+			})
+		})
+	}
+}
+
+// An impatientProxy lets a script run, and answers it with an error.
+type impatientProxy struct{ Conn }
+
+func (p impatientProxy) Run(ctx context.Context, scripts []Script) {
+	p.Conn.Run(ctx, scripts)
+	scripts[0].Reply, scripts[0].Err = nil, ServerError("ERR upstream timed out")
+}
+
+// A second release would find no key, and report the lock as lost.
+func TestReleaseThatMayHaveRunIsNotRepeatedForItsVote(t *testing.T) {
+	t.Parallel()
+	d := drive(t)
 	d.votes(acquire("a", 1))
-	d.server.Do("HSET", d.keys.marks(d.slot), "since", 1)
-	require.Greater(t, d.votes(acquire("b", 2))[0].Settled, time.Hour)
-	d.server.Do("HSET", d.keys.marks(d.slot), "home", "another server's record")
-	require.Zero(t, d.votes(acquire("c", 3))[0].Settled)
+	d.votes(acquire("b", 2)) // loads solo.lua
+	d.server.Do("CONFIG", "RESETSTAT")
+	d.conn = impatientProxy{d.conn}
+
+	d.Rules.Start([]quorum.Voter{d}, release("a", 1))
+	require.ErrorContains(t, d.sendQueued(), "upstream timed out")
+	require.Contains(t, d.server.Info("cmdstat_evalsha"), "calls=1,")
 }

@@ -10,23 +10,29 @@ var soloSource = NewSource(lua("solo"))
 
 // encodeSolo makes the batch a call of solo.lua, if that is likely to serve it.
 func (l *lane) encodeSolo(b *batch, jobs []job) bool {
-	if len(jobs) != 1 || l.cluster != nil || l.plainRun(jobs) == 0 {
+	if len(jobs) != 1 || l.plainRun(jobs) == 0 {
 		return false
 	}
-	r := jobs[0].call
+	r, slot := jobs[0].call, jobs[0].slot
 	p := part{jobs: jobs, solo: true, witness: noSlot, record: l.header.keys[0], known: l.known.Report}
+	keys := l.header.keys[:1] // a proxy routes by the first
 	if r.Verb == quorum.Acquire {
-		p.reported, p.voters, p.testimony = true, l.voters, l.news(noSlot)
+		p.reported, p.voters, p.testimony, keys = true, l.voters, l.news(noSlot), l.header.keys
+	}
+	if l.cluster != nil {
+		p.record, keys = l.cluster.record(l), nil
 	}
 	if now := l.Now(); now.Mono.Before(l.soloAt) || !l.known.stands(&p, now) {
 		return false
 	}
 
-	key, keys := l.keys.lock(r.Name, noSlot), l.header.keys[:1] // a proxy routes by the first
-	b.args = append(b.args, key, l.header.base+":queue:"+key, r.Owner)
+	key := l.keys.lock(r.Name, slot)
+	b.args = append(b.args, key, l.keys.queue(key, slot), r.Owner)
 	if r.Verb == quorum.Acquire {
-		keys = l.header.keys
 		b.args = append(b.args, l.ttls.text(r.TTL), l.keys.bucket(r.Name, key), l.known.seen, l.known.replid, l.known.evictions)
+		if l.cluster != nil {
+			b.args = append(b.args, p.record, l.known.born, l.keys.marks(slot))
+		}
 	}
 	b.scripts, b.parts = append(b.scripts, Script{Source: soloSource, Keys: keys, Args: b.args}), append(b.parts, p)
 	return true

@@ -31,7 +31,7 @@ if seen ~= '' then
   -- The client's last report stands if the record, the server's identity and its
   -- evictions are all as they were.
   local replid, evictions, record = ARGV[4], ARGV[5], clustered and ARGV[6] or KEYS[1]
-  at = clustered and 7 or 6
+  at = clustered and 8 or 6
   local unchanged = seen ~= '?' and try('HGET', record, 'seen') == seen
     and string.find(tostring(try('INFO', 'replication')), replid, 1, true)
     and (evictions == '' or string.find(tostring(try('INFO', 'stats')), evictions, 1, true))
@@ -42,7 +42,7 @@ if seen ~= '' then
     end
     reply[1] = report
   elseif clustered then
-    born = call('HGET', record, 'born')
+    born = ARGV[7]
   end
 end
 

@@ -2,21 +2,31 @@
 -- function of batch.lua would count. It grants only what batch.lua would, on the
 -- same evidence and with the same reply. An empty one leaves the request to batch.lua.
 
-local call = redis.call
+local call, try = redis.call, redis.pcall
 local key, queue, owner, ttl = ARGV[1], ARGV[2], ARGV[3], ARGV[4] -- a release has no ttl
 
-if call('EXISTS', queue) == 1 then
+if try('EXISTS', queue) ~= 0 then -- a waiter, or a slot that is not here
   return {}
 elseif not ttl then
-  return redis.pcall('GET', key) == owner and call('DEL', key) and { 0, 0 } or {}
+  return try('GET', key) == owner and try('DEL', key) == 1 and { 0, 0 } or {}
 end
 
-local record, marks, bucket, seen, replid, evictions = KEYS[1], KEYS[2], ARGV[5], ARGV[6], ARGV[7], ARGV[8]
-local time, token = call('TIME'), string.sub(owner, 1, 16)
+local bucket, seen, replid, evictions = ARGV[5], ARGV[6], ARGV[7], ARGV[8]
+local record, marks = KEYS[1] or ARGV[9], KEYS[2] or ARGV[11] -- a cluster has no keys declared
+local born, time, token, mark, here = ARGV[10], call('TIME'), string.sub(owner, 1, 16), nil, 0
+local now = time[1] * 1000000 + time[2]
+if born then
+  local stored = call('HMGET', marks, bucket, 'home', 'since')
+  mark = stored[1]
+  here = stored[2] == born and (now - stored[3]) / 1000 or -1
+else
+  mark = call('HGET', marks, bucket)
+end
+
 if call('HGET', record, 'seen') == seen and string.find(call('INFO', 'replication'), replid, 1, true)
   and (evictions == '' or string.find(call('INFO', 'stats'), evictions, 1, true))
-  and token > (call('HGET', marks, bucket) or '') and call('SET', key, owner, 'NX', 'PX', ttl) then
+  and token > (mark or '') and here >= 0 and call('SET', key, owner, 'NX', 'PX', ttl) then
   call('HSET', marks, bucket, token)
-  return { time[1] * 1000000 + time[2], 0 }
+  return { now, here }
 end
 return {}
