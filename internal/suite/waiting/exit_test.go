@@ -3,12 +3,15 @@
 package waiting_test
 
 import (
+	"context"
 	"testing"
+	"testing/synctest"
 	"time"
 
 	"github.com/stretchr/testify/require"
 
 	"github.com/redlock/redlock"
+	"github.com/redlock/redlock/cluster"
 	"github.com/redlock/redlock/internal/locktest"
 	"github.com/redlock/redlock/internal/suite/waiting/waittest"
 	"github.com/redlock/redlock/internal/testrig"
@@ -59,6 +62,34 @@ func TestUnlockOnAColdStartLeavesNoKeyBehind(t *testing.T) {
 
 		waittest.Unlock(t, lock)
 		require.False(t, slow.Exists())
+	})
+}
+
+func TestUnlockJustAfterARebalanceLeavesNoKeyBehind(t *testing.T) {
+	t.Parallel()
+	d, link := locktest.Start(t, locktest.Cluster), testrig.NewLink(t)
+	d.Age(patient)
+	voters, slots := d.Voters(name), cluster.Place(name, 3)
+	d.Cluster.MoveSlots(voters[1].Server, slots[0])
+	d.Cluster.MoveSlots(voters[0].Server, slots[1])
+	lock := waittest.Take(t, d.LockerVia(link, patient), name)
+	link.To(voters[2].Server.Addr()).DelayRequests(300 * time.Millisecond)
+
+	waittest.Unlock(t, lock)
+	require.False(t, voters[2].Exists())
+}
+
+// A job that was interrupted unlocks with a context that has ended.
+func TestInterruptedUnlockOnAColdStartStillWaitsForTheLastVoter(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		servers, mode := inMemory()
+		lock := waittest.Take(t, coldLocker(t, mode), name)
+		servers[2].delay.Store(int64(100 * time.Millisecond))
+		ctx, cancel := context.WithCancel(t.Context())
+		cancel()
+
+		require.NoError(t, lock.Unlock(ctx))
+		require.NotContains(t, servers[2].Keys(), "lock:"+name)
 	})
 }
 

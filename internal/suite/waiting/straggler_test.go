@@ -40,41 +40,47 @@ func TestTryOnTrustedServersDoesNotWaitForAHungVoter(t *testing.T) {
 	})
 }
 
-// A stallable server stops answering once it is told to.
-type stallable struct {
+// A slowable server answers after a delay, unless the batch times out first.
+type slowable struct {
 	*memredis.Server
-	stalled atomic.Bool
+	delay atomic.Int64
 }
 
-func (s *stallable) Run(ctx context.Context, scripts []node.Script) {
-	if !s.stalled.Load() {
+func (s *slowable) Run(ctx context.Context, scripts []node.Script) {
+	select {
+	case <-time.After(time.Duration(s.delay.Load())):
 		s.Server.Run(ctx, scripts)
-		return
+	case <-ctx.Done():
+		for i := range scripts {
+			scripts[i].Err = ctx.Err()
+		}
 	}
-	<-ctx.Done()
-	for i := range scripts {
-		scripts[i].Err = ctx.Err()
+}
+
+// inMemory returns three masters for a test on virtual time.
+func inMemory() (*[3]slowable, redlock.Mode) {
+	var servers [3]slowable
+	var endpoints []node.Endpoint
+	for i := range servers {
+		servers[i].Server = memredis.New(time.Now)
+		endpoints = append(endpoints, node.Endpoint{Addr: strconv.Itoa(i), Conn: &servers[i]})
 	}
+	return &servers, func(c *node.Config) (node.Fleet, error) { return node.Masters(c, endpoints) }
 }
 
 // Rivals that kept their grants longer after each split would never find a moment
 // when the name is free. Virtual time shows how long a grant is kept.
 func TestSplitVoteKeepsNoGrantWaitingForAHungVoter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
-		var servers [3]stallable
-		var endpoints []node.Endpoint
-		for i := range servers {
-			servers[i].Server = memredis.New(time.Now)
-			endpoints = append(endpoints, node.Endpoint{Addr: strconv.Itoa(i), Conn: &servers[i]})
-		}
-		locks := locktest.New(t, func(c *node.Config) (node.Fleet, error) { return node.Masters(c, endpoints) })
+		servers, mode := inMemory()
+		locks := locktest.New(t, mode)
 		setKey := []node.Script{{
 			Source: node.NewSource("return { redis.call('SET', ARGV[1], 'rival', 'PX', 60000) }"), Args: []string{"lock:" + name},
 		}}
 		servers[0].Run(t.Context(), setKey)
 		require.NoError(t, setKey[0].Err)
 		time.Sleep(2*locktest.Lease + time.Millisecond) // trusted, and between two probes
-		servers[2].stalled.Store(true)
+		servers[2].delay.Store(int64(time.Hour))
 
 		ctx, done := context.WithCancel(t.Context())
 		go func() {
