@@ -6,6 +6,7 @@ func onServers(names ...string) tests { return tests{faultsPackage, names} }
 func inQuorum(names ...string) tests  { return tests{"./quorum", names} }
 func inNode(names ...string) tests    { return tests{"./internal/node", names} }
 func inWaiting(names ...string) tests { return tests{"./internal/suite/waiting", names} }
+func inOps(names ...string) tests     { return tests{"./internal/suite/ops", names} }
 func inClock(names ...string) tests   { return tests{"./clock", names} }
 
 const (
@@ -20,6 +21,7 @@ const (
 	plain    = "internal/node/lua/plain.lua"
 	bulk     = "internal/node/lua/bulk.lua"
 	solo     = "internal/node/lua/solo.lua"
+	inspect  = "internal/node/lua/inspect.lua"
 	batch    = "internal/node/lua/batch.lua"
 )
 
@@ -34,6 +36,9 @@ var mutants = []mutant{
 	{"tally: unreachable voters still count", tally,
 		"return t.Count(Granted) == len(t.Votes)", "return t.Count(Granted) > 0 && t.Count(Granted) == len(t.Votes)-t.Count(Failed)",
 		inQuorum("TestWinningMatchesTheRuleAsWritten")},
+	{"tally: one grant is not enough", tally,
+		"if t.trustedMajority() ||", "if t.Count(Granted) > 0 ||",
+		onServers("TestMinoritySideOfAPartitionCannotLock")},
 	{"tally: a majority is over half", tally,
 		"len(t.Votes)/2 + 1", "(len(t.Votes) + 1) / 2",
 		inQuorum("TestWinningMatchesTheRuleAsWritten")},
@@ -191,6 +196,12 @@ var mutants = []mutant{
 	{"cold start: an unlock leaves no key", "release.go",
 		"if h.unanimous {", "if false {",
 		inWaiting("TestUnlockOnAColdStartLeavesNoKeyBehind")},
+	{"cold start: nor does an interrupted one", "release.go",
+		"ctx, patience = context.WithoutCancel(ctx), unlockPatience", "patience = unlockPatience",
+		inWaiting("TestInterruptedUnlockOnAColdStartStillWaitsForTheLastVoter")},
+	{"rebalance: an unlock leaves no key", tally,
+		"t.grants(Trusted)+refusals", "t.Count(Granted)+refusals",
+		inWaiting("TestUnlockJustAfterARebalanceLeavesNoKeyBehind")},
 	{"lanes: a failed release goes ahead of the next bid", "internal/node/lane.go",
 		"if wasDown {", "if wasDown && false {",
 		inWaiting("TestReleaseThatFailedGoesAheadOfTheNextTry")},
@@ -320,4 +331,26 @@ var mutants = []mutant{
 	{"bulk: waiters go first", bulk,
 		"call('EXISTS', unpack(queues)) > 0", "false",
 		inNode("TestShortcutsVoteAsTheVerbsDo/server")},
+
+	{"ops: a forced release leaves a tombstone", inspect,
+		"member.holder = '!' .. member.holder", "",
+		inOps("TestForceReleaseStopsTheHolderBeforeTheNextStarts")},
+	{"ops: another library's value is not shown", inspect,
+		"ours and member.holder or ''", "member.holder",
+		inOps("TestInspect/Single/hides_and_spares_another_library's_value")},
+	{"ops: nor is it forced", inspect,
+		"force ~= '' and not ours", "false",
+		inOps("TestInspect/Single/hides_and_spares_another_library's_value")},
+	{"ops: a leftover is no holder", "inspect.go",
+		"holder.Copies+unknown < tally.Majority()", "holder.Copies+unknown < 0",
+		inOps("TestInspectTellsAHolderFromALeftover")},
+	{"ops: a list is complete or an error", "list.go",
+		"if judge(tally) != quorum.Won {", "if judge(tally) != quorum.Won && false {",
+		inOps("TestHealthAndListSpeakForEveryName")},
+	{"ops: a prefix is no pattern", "internal/node/scan.go",
+		`pattern := globEscaper.Replace(keys.prefix) + "?*"`, `pattern := keys.prefix + "?*"`,
+		inOps("TestListShowsOnlyItsOwnHeldLocks/Single")},
+	{"ops: health takes a lock", "health.go",
+		"err = l.trial(ctx, limits)", "",
+		inOps("TestHealthFindsAServerThatCannotWrite")},
 }
