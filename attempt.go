@@ -50,7 +50,7 @@ func (c *contender) attempt(ctx context.Context) (*hold, setback) {
 	s := setback{cause: quorum.Outage, tally: tally}
 	if outcome == quorum.Won {
 		h.extend(sent, request.TTL, lease, tally.Rate())
-		h.unanimous = tally.NeedsEveryVoter()
+		h.unanimous = len(c.voters) > 1 && tally.Count(quorum.Granted) == len(c.voters)
 		if s.reason = c.complete(ctx, h, sent, tally); s.reason == nil {
 			return h, s
 		}

@@ -90,9 +90,5 @@ func unlockAll(ctx context.Context, locks []*Lock) {
 			releases = append(releases, lock.hold)
 		}
 	}
-	for _, h := range releases {
-		if err := h.awaitRelease(ctx); errors.Is(err, ErrNoQuorum) {
-			return // the rest would only wait as long again
-		}
-	}
+	_ = awaitReleases(ctx, releases...)
 }

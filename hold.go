@@ -19,7 +19,7 @@ type hold struct {
 	voters      []quorum.Voter
 	request     quorum.Request
 	acquisition *quorum.Round
-	unanimous   bool // it needed every voter, and so will the next holder
+	unanimous   bool // it was not won until every voter had granted, so the next may need the last one too
 	first       *Lock
 	done        func(error) // of Hooks.Hold
 	timer       *time.Timer

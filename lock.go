@@ -82,7 +82,7 @@ func (k *Lock) Unlock(ctx context.Context) error {
 
 	last, err := k.exit()
 	if last && err == nil {
-		err = k.hold.awaitRelease(ctx)
+		err = awaitReleases(ctx, k.hold)
 	}
 	k.unlockErr = err
 	return err

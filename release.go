@@ -1,7 +1,9 @@
 package redlock
 
 import (
+	"cmp"
 	"context"
+	"errors"
 	"time"
 
 	"github.com/redlock/redlock/quorum"
@@ -53,9 +55,6 @@ func (h *hold) awaitRelease(ctx context.Context) error {
 		l.logLoss(name, tally.Err())
 		return lost
 	case outcome == quorum.Won:
-		if h.unanimous {
-			l.drain(ctx, h.released)
-		}
 		return nil
 	case l.isClosed():
 		return ErrClosed
@@ -64,17 +63,33 @@ func (h *hold) awaitRelease(ctx context.Context) error {
 	}
 }
 
+// awaitReleases returns the first failure. It stops at an outage, in which the
+// rest would only wait as long again.
+func awaitReleases(ctx context.Context, holds ...*hold) (first error) {
+	var unfinished []*quorum.Round
+	for _, h := range holds {
+		err := h.awaitRelease(ctx)
+		if first = cmp.Or(first, err); errors.Is(err, ErrNoQuorum) {
+			return first
+		}
+		if err == nil && h.unanimous {
+			unfinished = append(unfinished, h.released)
+		}
+	}
+	if len(unfinished) > 0 {
+		holds[0].locker.drain(ctx, unfinished)
+	}
+	return first
+}
+
 // drain waits for every voter's release, for when a key left on one would keep the
 // name from everybody. The process may exit as soon as its call returns.
-func (l *Locker) drain(ctx context.Context, releases ...*quorum.Round) {
-	patience := l.config.Timeout()
-	if ctx.Err() != nil {
-		ctx, patience = context.WithoutCancel(ctx), unlockPatience
-	}
-	ctx, cancel := context.WithTimeout(ctx, patience)
+func (l *Locker) drain(ctx context.Context, releases []*quorum.Round) {
+	patience, cancel := context.WithTimeout(context.WithoutCancel(ctx), l.config.Timeout())
 	defer cancel()
+	defer context.AfterFunc(ctx, func() { time.AfterFunc(unlockPatience, cancel) })()
 	for _, release := range releases {
-		release.Drain(ctx, l.closing) // Close sends them itself
+		release.Drain(patience, l.closing) // Close sends them itself
 	}
 }
 

@@ -53,25 +53,29 @@ func (l *Locker) win(ctx context.Context, name string, t terms) (*hold, error) {
 // the vote all bid again, so a free name finds one winner.
 func (c *contender) try(ctx context.Context) (*hold, error) {
 	var releases []*quorum.Round
-	for retried := false; ; {
+	var retried, blocking bool // blocking: a key left by its bids would keep the name from everybody
+	for {
 		h, s := c.attempt(ctx)
 		if h != nil {
 			return h, nil
 		}
 		releases = append(releases, s.undoing)
-		var pause time.Duration
+		contended := s.cause == quorum.Split || s.cause == quorum.Taken
+		blocking = blocking || contended && s.tally.NeedsEveryVoter()
+
+		again := false
 		switch {
 		case s.cause == quorum.Split && c.splits < maxSplits:
-			pause = c.afterSplit(s)
+			again = c.sleep(ctx, c.afterSplit(s), nil)
+		case s.cause == quorum.Split:
+			blocking = true
 		case s.cause == quorum.Outage && !retried && s.took < c.config.Timeout()/2:
-			retried = true // a connection may just have broken
-		case s.cause == quorum.Split, s.cause == quorum.Taken && s.tally.NeedsEveryVoter():
-			c.drain(ctx, releases...)
-			return nil, s.reason
-		default:
-			return nil, s.reason
+			retried, again = true, c.sleep(ctx, 0, nil) // a connection may just have broken
 		}
-		if !c.sleep(ctx, pause, nil) {
+		if !again {
+			if blocking {
+				c.drain(ctx, releases)
+			}
 			return nil, s.reason
 		}
 	}

@@ -143,10 +143,8 @@ func (t Tally) grants(trust Trust) (n int) {
 func (t Tally) NeedsEveryVoter() bool {
 	lease := t.lease()
 	// By the server alone, since a refusal does not say how long its slot has been there.
-	refusals := t.count(func(v *Vote) bool {
-		return v.Answer == Refused && v.Evidence != nil && v.Evidence.Standing(lease).Trust == Trusted
-	})
-	return len(t.Votes) > 1 && t.grants(Trusted)+refusals < t.Majority()
+	trusted := func(v *Vote) bool { return v.Evidence != nil && v.Evidence.Standing(lease).Trust == Trusted }
+	return len(t.Votes) > 1 && t.count(trusted) < t.Majority()
 }
 
 // Rate returns the fastest measured rate among the voters' clocks.

@@ -72,6 +72,7 @@ func (d driven) sendQueued() error {
 }
 
 // eachShortcut runs a test with lone requests going to solo.lua, and to batch.lua.
+// The test must include a request that no shortcut can serve.
 func eachShortcut(t *testing.T, start func(*testing.T) driven, test func(*testing.T, driven)) {
 	for script, soloAt := range map[string]time.Time{"solo": {}, "batch": time.Now().Add(time.Hour)} {
 		t.Run(script, func(t *testing.T) {
@@ -79,6 +80,7 @@ func eachShortcut(t *testing.T, start func(*testing.T) driven, test func(*testin
 			d := start(t)
 			d.soloAt = soloAt
 			test(t, d)
+			require.Equal(t, script == "solo", !d.soloAt.Equal(soloAt), "solo.lua declined a request")
 		})
 	}
 }

@@ -4,6 +4,7 @@ package waiting_test
 
 import (
 	"context"
+	"strconv"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -38,20 +39,34 @@ func TestFailedTryOnAColdStartLeavesNoKeyBehind(t *testing.T) {
 }
 
 func TestEarlierBidOfAFailedTryLeavesNoKeyBehind(t *testing.T) {
-	t.Parallel()
-	d, link := locktest.Start(t, locktest.Masters), testrig.NewLink(t)
-	voters := d.Voters(name)
-	locks := coldLocker(t, d.Mode(link), patient)
-	waittest.Unlock(t, waittest.Take(t, locks, "connect"))
-	for i, voter := range voters[:2] { // two rivals, so the vote stays split
-		voter.Server.Do("SET", voter.Key, i, "PX", time.Hour.Milliseconds())
-	}
-	link.DelayReplies(10 * time.Millisecond)
-	link.To(voters[2].Server.Addr()).DelayReplies(time.Second) // longer than all the bids take
+	for when, c := range map[string]struct {
+		delay, patience time.Duration
+		want            error
+	}{
+		"after its last bid": {900 * time.Millisecond, time.Minute, redlock.ErrHeld},
+		"when interrupted":   {80 * time.Millisecond, 15 * time.Millisecond, context.DeadlineExceeded},
+	} {
+		t.Run(when, func(t *testing.T) {
+			synctest.Test(t, func(t *testing.T) {
+				servers, mode := inMemory()
+				locks := coldLocker(t, mode, patient)
+				waittest.Unlock(t, waittest.Take(t, locks, "connect"))
+				for i := range 2 { // two rivals, so the vote stays split
+					servers[i].giveTo(t, strconv.Itoa(i))
+					servers[i].delay.Store(int64(5 * time.Millisecond))
+				}
+				servers[2].delay.Store(int64(c.delay)) // longer than the bids take
+				ctx, cancel := context.WithTimeout(t.Context(), c.patience)
+				defer cancel()
+				began := time.Now()
 
-	_, err := locks.TryLock(t.Context(), name)
-	require.ErrorIs(t, err, redlock.ErrHeld)
-	require.False(t, voters[2].Exists())
+				_, err := locks.TryLock(ctx, name)
+				require.ErrorIs(t, err, c.want)
+				require.GreaterOrEqual(t, time.Since(began), 2*c.delay, "the first bid, and then its release")
+				require.NotContains(t, servers[2].Keys(), "lock:"+name)
+			})
+		})
+	}
 }
 
 func TestUnlockOnAColdStartLeavesNoKeyBehind(t *testing.T) {
@@ -65,31 +80,48 @@ func TestUnlockOnAColdStartLeavesNoKeyBehind(t *testing.T) {
 	})
 }
 
+// The voter that moved does not count, so the slow one is needed.
 func TestUnlockJustAfterARebalanceLeavesNoKeyBehind(t *testing.T) {
 	t.Parallel()
 	d, link := locktest.Start(t, locktest.Cluster), testrig.NewLink(t)
 	d.Age(patient)
-	voters, slots := d.Voters(name), cluster.Place(name, 3)
-	d.Cluster.MoveSlots(voters[1].Server, slots[0])
-	d.Cluster.MoveSlots(voters[0].Server, slots[1])
-	lock := waittest.Take(t, d.LockerVia(link, patient), name)
+	voters := d.Voters(name)
+	d.Cluster.MoveSlots(voters[1].Server, cluster.Place(name, 3)[0])
 	link.To(voters[2].Server.Addr()).DelayRequests(300 * time.Millisecond)
 
-	waittest.Unlock(t, lock)
+	waittest.Unlock(t, waittest.Take(t, d.LockerVia(link, patient), name))
 	require.False(t, voters[2].Exists())
 }
 
-// A job that was interrupted unlocks with a context that has ended.
 func TestInterruptedUnlockOnAColdStartStillWaitsForTheLastVoter(t *testing.T) {
+	for _, after := range []time.Duration{0, 10 * time.Millisecond} {
+		synctest.Test(t, func(t *testing.T) {
+			servers, mode := inMemory()
+			lock := waittest.Take(t, coldLocker(t, mode), name)
+			synctest.Wait()
+			servers[2].delay.Store(int64(60 * time.Millisecond)) // a raised token takes two round trips to release
+			ctx, cancel := context.WithTimeout(t.Context(), after)
+			defer cancel()
+
+			require.NoError(t, lock.Unlock(ctx))
+			require.NotContains(t, servers[2].Keys(), "lock:"+name)
+		})
+	}
+}
+
+func TestInterruptedDoAllWaitsForAHungVoterOnlyOnce(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		servers, mode := inMemory()
-		lock := waittest.Take(t, coldLocker(t, mode), name)
-		servers[2].delay.Store(int64(100 * time.Millisecond))
 		ctx, cancel := context.WithCancel(t.Context())
-		cancel()
+		defer cancel()
+		began := time.Now()
 
-		require.NoError(t, lock.Unlock(ctx))
-		require.NotContains(t, servers[2].Keys(), "lock:"+name)
+		require.NoError(t, coldLocker(t, mode, patient).DoAll(ctx, []string{"a", "b", "c", "d"}, func(context.Context) error {
+			servers[2].delay.Store(int64(time.Hour))
+			cancel()
+			return nil
+		}))
+		require.Equal(t, 200*time.Millisecond, time.Since(began))
 	})
 }
 

@@ -47,14 +47,27 @@ type slowable struct {
 }
 
 func (s *slowable) Run(ctx context.Context, scripts []node.Script) {
-	select {
-	case <-time.After(time.Duration(s.delay.Load())):
-		s.Server.Run(ctx, scripts)
-	case <-ctx.Done():
-		for i := range scripts {
-			scripts[i].Err = ctx.Err()
+	// On virtual time, two timers that are due from the start can crash Go 1.26's race detector.
+	if delay := time.Duration(s.delay.Load()); delay > 0 {
+		select {
+		case <-time.After(delay):
+		case <-ctx.Done():
+			for i := range scripts {
+				scripts[i].Err = ctx.Err()
+			}
+			return
 		}
 	}
+	s.Server.Run(ctx, scripts)
+}
+
+func (s *slowable) giveTo(t *testing.T, rival string) {
+	t.Helper()
+	set := []node.Script{{
+		Source: node.NewSource("return { redis.call('SET', ARGV[1], ARGV[2], 'PX', 60000) }"), Args: []string{"lock:" + name, rival},
+	}}
+	s.Server.Run(t.Context(), set)
+	require.NoError(t, set[0].Err)
 }
 
 // inMemory returns three masters for a test on virtual time.
@@ -74,11 +87,7 @@ func TestSplitVoteKeepsNoGrantWaitingForAHungVoter(t *testing.T) {
 	synctest.Test(t, func(t *testing.T) {
 		servers, mode := inMemory()
 		locks := locktest.New(t, mode)
-		setKey := []node.Script{{
-			Source: node.NewSource("return { redis.call('SET', ARGV[1], 'rival', 'PX', 60000) }"), Args: []string{"lock:" + name},
-		}}
-		servers[0].Run(t.Context(), setKey)
-		require.NoError(t, setKey[0].Err)
+		servers[0].giveTo(t, "rival")
 		time.Sleep(2*locktest.Lease + time.Millisecond) // trusted, and between two probes
 		servers[2].delay.Store(int64(time.Hour))
 
