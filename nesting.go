@@ -133,15 +133,17 @@ func (k *Lock) awaitTurn(ctx context.Context, wait time.Duration) error {
 		return nil
 	default:
 	}
-	timer := time.NewTimer(wait)
-	defer timer.Stop()
-	select {
-	case k.turn <- struct{}{}:
-		return nil
-	case <-k.hold.locker.closing:
-		return ErrClosed
-	case <-ctx.Done():
-	case <-timer.C:
+	if wait > 0 { // see contender.sleep
+		timer := time.NewTimer(wait)
+		defer timer.Stop()
+		select {
+		case k.turn <- struct{}{}:
+			return nil
+		case <-k.hold.locker.closing:
+			return ErrClosed
+		case <-ctx.Done():
+		case <-timer.C:
+		}
 	}
 	return withContext(ctx, about(ErrHeld, k.hold.request.Name, nil))
 }

@@ -70,7 +70,7 @@ func (c *contender) try(ctx context.Context) (*hold, error) {
 		case s.cause == quorum.Split:
 			blocking = true
 		case s.cause == quorum.Outage && !retried && s.took < c.config.Timeout()/2:
-			retried, again = true, c.sleep(ctx, 0, nil) // a connection may just have broken
+			retried, again = true, !c.over(ctx) // a connection may just have broken
 		}
 		if !again {
 			if blocking {
@@ -181,6 +181,10 @@ func (c *contender) afterSplit(s setback) time.Duration {
 func (c *contender) sleep(ctx context.Context, d time.Duration, signal <-chan struct{}) bool {
 	if c.line != nil {
 		d = min(d, c.left())
+	}
+	// In a synctest bubble, timers that are due from the start can crash Go 1.26's race detector.
+	if d <= 0 {
+		return !c.over(ctx)
 	}
 	timer := time.NewTimer(d)
 	defer timer.Stop()

@@ -2,6 +2,7 @@ package redlocktest_test
 
 import (
 	"context"
+	"sync"
 	"testing"
 	"testing/synctest"
 	"time"
@@ -169,5 +170,34 @@ func TestMistakesPanicWithTheirCause(t *testing.T) {
 	inBubble(t, func(t *testing.T, locks *redlocktest.Locker) {
 		locks.HoldElsewhere("a")
 		assert.PanicsWithError(t, `redlocktest: HoldElsewhere: redlock: held by another: "a"`, func() { locks.HoldElsewhere("a") })
+	})
+}
+
+// Under the race detector, this often crashes if a try starts a timer of no length.
+func TestManyTriesCanFailAtOnceOnVirtualTime(t *testing.T) {
+	inBubble(t, func(t *testing.T, locks *redlocktest.Locker) {
+		outer, err := locks.Lock(t.Context(), "held")
+		require.NoError(t, err)
+		inner, err := locks.Lock(outer.Context(), "held")
+		require.NoError(t, err)
+		reconnect := locks.Disconnect()
+
+		var callers sync.WaitGroup
+		for range 8 {
+			callers.Go(func() {
+				for range 2000 {
+					_, err := locks.TryLock(outer.Context(), "held")
+					assert.ErrorIs(t, err, redlock.ErrHeld)
+				}
+				for range 200 {
+					_, err := locks.TryLock(t.Context(), "free")
+					assert.ErrorIs(t, err, redlock.ErrNoQuorum)
+				}
+			})
+		}
+		callers.Wait()
+		reconnect()
+		require.NoError(t, inner.Unlock(t.Context()))
+		require.NoError(t, outer.Unlock(t.Context()))
 	})
 }
