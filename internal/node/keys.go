@@ -53,10 +53,10 @@ func (k layout) bucket(name, key string) string {
 
 func (k layout) record(slot int) string { return k.base() + scope(slot) + ":server" }
 
-func (k layout) marks(slot int) string { return k.prefix + Reserved + scope(slot) + ":marks" }
+func (k layout) marks(slot int) string { return k.base() + scope(slot) + ":marks" }
 
 func (k layout) queue(lock string, slot int) string {
-	return k.prefix + Reserved + scope(slot) + ":queue:" + lock
+	return k.base() + scope(slot) + ":queue:" + lock
 }
 
 // scope returns the hash tag that puts a key in slot.

@@ -31,7 +31,7 @@ func (l *lane) encodeSolo(b *batch, jobs []job) bool {
 	if r.Verb == quorum.Acquire {
 		b.args = append(b.args, l.ttls.text(r.TTL), l.keys.bucket(r.Name, key), l.known.seen, l.known.replid, l.known.evictions)
 		if l.cluster != nil {
-			b.args = append(b.args, p.record, l.known.born, l.keys.marks(slot))
+			b.args = append(b.args, p.record, l.keys.marks(slot), l.known.born)
 		}
 	}
 	b.scripts, b.parts = append(b.scripts, Script{Source: soloSource, Keys: keys, Args: b.args}), append(b.parts, p)

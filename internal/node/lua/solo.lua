@@ -12,8 +12,9 @@ elseif not ttl then
 end
 
 local bucket, seen, replid, evictions = ARGV[5], ARGV[6], ARGV[7], ARGV[8]
-local record, marks = KEYS[1] or ARGV[9], KEYS[2] or ARGV[11] -- a cluster has no keys declared
-local born, time, token, mark, here = ARGV[10], call('TIME'), string.sub(owner, 1, 16), nil, 0
+local record, marks = KEYS[1] or ARGV[9], KEYS[2] or ARGV[10] -- a cluster has no keys declared
+local born = ARGV[11] -- only in a cluster
+local time, token, mark, here = call('TIME'), string.sub(owner, 1, 16), nil, 0
 local now = time[1] * 1000000 + time[2]
 if born then
   local stored = call('HMGET', marks, bucket, 'home', 'since')

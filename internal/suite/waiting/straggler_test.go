@@ -4,6 +4,7 @@ package waiting_test
 
 import (
 	"context"
+	"slices"
 	"strconv"
 	"sync/atomic"
 	"testing"
@@ -98,10 +99,8 @@ func TestSplitVoteKeepsNoGrantWaitingForAHungVoter(t *testing.T) {
 		}()
 		var kept time.Duration
 		for ; ctx.Err() == nil; time.Sleep(time.Millisecond / 4) {
-			for _, key := range servers[1].Keys() {
-				if key == "lock:"+name {
-					kept += time.Millisecond / 4
-				}
+			if slices.Contains(servers[1].Keys(), "lock:"+name) {
+				kept += time.Millisecond / 4
 			}
 		}
 		require.Positive(t, kept)
