@@ -11,38 +11,48 @@ import (
 // microseconds, or zero until a majority of them are known. One wrong clock
 // therefore cannot push tokens ahead.
 func Propose(voters []Voter, at clock.Instant) int64 {
-	return lowerMedian(len(voters), at, func(i int) *Evidence { return voters[i].Evidence() })
+	earliest, _ := medianClock(len(voters), at, func(i int) *Evidence { return voters[i].Evidence() })
+	return earliest
 }
 
 // Token returns the token for a won acquisition that was sent at the given
 // instant. If that is not the proposal, it must be raised to on a majority.
 //
 // The token exceeds every mark that the round saw, which orders it after every
-// holder that a voter remembers. It is also no older than the servers' clocks,
-// which orders it after those that they forgot.
+// holder that a voter remembers. The servers' clocks order it after those that
+// they forgot: a proposal may trail them by the tolerance and a round trip, and
+// its replacement not at all.
 func (t Tally) Token(proposal int64, sent clock.Instant) int64 {
 	var mark int64
 	for i := range t.Votes {
 		mark = max(mark, t.Votes[i].Mark)
 	}
-	now := lowerMedian(len(t.Votes), sent, func(i int) *Evidence { return t.Votes[i].Evidence })
-	if proposal > mark && proposal >= now-t.Rules.Tolerance.Microseconds() {
+	earliest, latest := medianClock(len(t.Votes), sent, func(i int) *Evidence { return t.Votes[i].Evidence })
+	if proposal > mark && proposal >= earliest-t.Rules.Tolerance.Microseconds() {
 		return proposal
 	}
-	return max(mark+1, now)
+	// Not ahead of the clocks either, since they were read after the round was sent.
+	return max(mark+1, latest)
 }
 
-func lowerMedian(n int, at clock.Instant, evidence func(int) *Evidence) int64 {
-	times := make([]int64, 0, 8)
+// medianClock bounds the lower median of n clocks at a local instant, in
+// microseconds. An unknown clock counts as zero.
+func medianClock(n int, at clock.Instant, evidence func(int) *Evidence) (earliest, latest int64) {
+	lows, highs := make([]int64, 0, 8), make([]int64, 0, 8)
 	for i := range n {
-		var micros int64
+		var low, high int64
 		if e := evidence(i); e != nil {
-			micros = e.Clock.At(at).UnixMicro()
+			reading := e.Clock.At(at)
+			low, high = reading.UnixMicro(), reading.Add(e.Clock.Error()).UnixMicro()
 		}
-		times = append(times, micros)
+		lows, highs = append(lows, low), append(highs, high)
 	}
+	return lowerMedian(lows), lowerMedian(highs)
+}
+
+func lowerMedian(times []int64) int64 {
 	slices.Sort(times)
-	return times[(n-1)/2]
+	return times[(len(times)-1)/2]
 }
 
 // Lease returns the longest lease, up to want, that may be asked for now. One

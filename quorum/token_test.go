@@ -38,6 +38,19 @@ func TestTokenExceedsEveryMarkAndKeepsUpWithTheClocks(t *testing.T) {
 	assert.Equal(t, serverTime+1, votes.Token(serverTime, now))
 }
 
+func TestSlowReplyNeitherAgesATokenNorCostsASecondRound(t *testing.T) {
+	const serverTime, roundTrip = int64(5_000_000), time.Second
+	sent := clock.Now()
+	slow := clock.Sample{Sent: sent, Received: sent.Add(roundTrip), Server: time.UnixMicro(serverTime)}.Offset()
+	votes := tally("TT?")
+	votes.Votes[0].Evidence.Clock, votes.Votes[1].Evidence.Clock = slow, slow
+
+	assert.Equal(t, serverTime, votes.Token(0, sent))
+	oldest := serverTime - (roundTrip + rules.Tolerance).Microseconds()
+	assert.Equal(t, oldest, votes.Token(oldest, sent))
+	assert.Equal(t, serverTime, votes.Token(oldest-1, sent))
+}
+
 func TestLongLeaseWaitsUntilEveryVoterHasRecordedIt(t *testing.T) {
 	now := clock.Now()
 	all, voters := puppets()

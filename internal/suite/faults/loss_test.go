@@ -196,3 +196,22 @@ func TestMinoritySideOfAPartitionCannotLock(t *testing.T) {
 		s.succeeds(holder, s.locker(s.without(0)))
 	})
 }
+
+// A slow reply makes a server's clock look behind by as much.
+func TestTokenFromSlowRepliesIsAboveAForgottenHolders(t *testing.T) {
+	t.Parallel()
+	for _, kind := range []locktest.Kind{locktest.Single, locktest.Masters} {
+		t.Run(string(kind), func(t *testing.T) {
+			s := in(t, kind)
+			s.lease = slowLease
+			link, slow := s.without(), s.without()
+			slow.DelayReplies(100 * time.Millisecond)
+			holder := s.lock(s.locker(link))
+			link.Refuse()
+			for voter := range s.voters {
+				s.flush(voter)
+			}
+			s.admitsSecond(holder, slow)
+		})
+	}
+}
