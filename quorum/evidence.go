@@ -57,6 +57,7 @@ type Evidence struct {
 	Recorded  bool // the record is intact, so it has this client's lease
 
 	At    clock.Instant // when it was asked for
+	Time  time.Time     // when it was given, on the server's clock
 	Clock clock.Offset
 	Rate  float64
 }
@@ -119,7 +120,7 @@ func (w *Witness) Observe(rules Rules, r Report, s clock.Sample) *Evidence {
 		Run: r.Run, SinceLoss: Forever, Uptime: max(s.Server.Sub(r.Started), 0),
 		Lease: max(r.Lease, w.lease), Epoch: r.Epoch, Blind: r.Blind, Skewed: r.Skewed, Recorded: recorded,
 		Evicting: recorded && (r.Evicted.Compare(r.Steady) >= 0 || w.evicted.Compare(r.Steady) >= 0),
-		At:       s.Sent, Clock: w.tracker.Offset(), Rate: w.tracker.Rate(),
+		At:       s.Sent, Time: s.Server, Clock: w.tracker.Offset(), Rate: w.tracker.Rate(),
 	}
 	if recorded {
 		e.Age = s.Server.Sub(r.Steady)

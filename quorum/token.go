@@ -11,8 +11,7 @@ import (
 // microseconds, or zero until a majority of them are known. One wrong clock
 // therefore cannot push tokens ahead.
 func Propose(voters []Voter, at clock.Instant) int64 {
-	earliest, _ := medianClock(len(voters), at, func(i int) *Evidence { return voters[i].Evidence() })
-	return earliest
+	return lowerMedian(len(voters), func(i int) int64 { return voters[i].Evidence().earliest(at) })
 }
 
 // Token returns the token for a won acquisition that was sent at the given
@@ -20,39 +19,43 @@ func Propose(voters []Voter, at clock.Instant) int64 {
 //
 // The token exceeds every mark that the round saw, which orders it after every
 // holder that a voter remembers. The servers' clocks order it after those that
-// they forgot: a proposal may trail them by the tolerance and a round trip, and
-// its replacement not at all.
+// they forgot. A proposal may trail them by the tolerance and a round trip, but
+// its replacement is no older than the votes.
 func (t Tally) Token(proposal int64, sent clock.Instant) int64 {
 	var mark int64
 	for i := range t.Votes {
 		mark = max(mark, t.Votes[i].Mark)
 	}
-	earliest, latest := medianClock(len(t.Votes), sent, func(i int) *Evidence { return t.Votes[i].Evidence })
-	if proposal > mark && proposal >= earliest-t.Rules.Tolerance.Microseconds() {
+	now := lowerMedian(len(t.Votes), func(i int) int64 { return t.Votes[i].Evidence.earliest(sent) })
+	if proposal > mark && proposal >= now-t.Rules.Tolerance.Microseconds() {
 		return proposal
 	}
-	// Not ahead of the clocks either, since they were read after the round was sent.
-	return max(mark+1, latest)
+	voted := lowerMedian(len(t.Votes), func(i int) int64 { return t.Votes[i].Evidence.reading() })
+	return max(mark+1, voted)
 }
 
-// medianClock bounds the lower median of n clocks at a local instant, in
-// microseconds. An unknown clock counts as zero.
-func medianClock(n int, at clock.Instant, evidence func(int) *Evidence) (earliest, latest int64) {
-	lows, highs := make([]int64, 0, 8), make([]int64, 0, 8)
-	for i := range n {
-		var low, high int64
-		if e := evidence(i); e != nil {
-			reading := e.Clock.At(at)
-			low, high = reading.UnixMicro(), reading.Add(e.Clock.Error()).UnixMicro()
-		}
-		lows, highs = append(lows, low), append(highs, high)
+// earliest returns the least that the server's clock can read at a local instant.
+func (e *Evidence) earliest(at clock.Instant) (micros int64) {
+	if e == nil {
+		return 0
 	}
-	return lowerMedian(lows), lowerMedian(highs)
+	return e.Clock.At(at).UnixMicro()
 }
 
-func lowerMedian(times []int64) int64 {
+func (e *Evidence) reading() (micros int64) {
+	if e == nil {
+		return 0
+	}
+	return e.Time.UnixMicro()
+}
+
+func lowerMedian(n int, micros func(int) int64) int64 {
+	times := make([]int64, 0, 8)
+	for i := range n {
+		times = append(times, micros(i))
+	}
 	slices.Sort(times)
-	return times[(len(times)-1)/2]
+	return times[(n-1)/2]
 }
 
 // Lease returns the longest lease, up to want, that may be asked for now. One

@@ -14,6 +14,15 @@ func reading(at clock.Instant, micros int64) clock.Offset {
 	return clock.Sample{Sent: at, Received: at, Server: time.UnixMicro(micros)}.Offset()
 }
 
+// votedAt returns a tally in which two voters of three answered with the sample.
+func votedAt(s clock.Sample) quorum.Tally {
+	votes := tally("TT?")
+	for i := range 2 {
+		votes.Votes[i].Evidence = new(quorum.Witness).Observe(rules, quorum.Report{}, s)
+	}
+	return votes
+}
+
 func TestOneFastClockCannotPushTokensAhead(t *testing.T) {
 	now := clock.Now()
 	all, voters := puppets()
@@ -28,9 +37,7 @@ func TestOneFastClockCannotPushTokensAhead(t *testing.T) {
 func TestTokenExceedsEveryMarkAndKeepsUpWithTheClocks(t *testing.T) {
 	const serverTime = int64(5_000_000)
 	now := clock.Now()
-	votes := tally("TT?")
-	votes.Votes[0].Evidence.Clock = reading(now, serverTime)
-	votes.Votes[1].Evidence.Clock = reading(now, serverTime)
+	votes := votedAt(clock.Sample{Sent: now, Received: now, Server: time.UnixMicro(serverTime)})
 
 	assert.Equal(t, serverTime-1, votes.Token(serverTime-1, now), "a good proposal needs no second round")
 	assert.Equal(t, serverTime, votes.Token(1, now), "the marks may have been lost")
@@ -38,17 +45,16 @@ func TestTokenExceedsEveryMarkAndKeepsUpWithTheClocks(t *testing.T) {
 	assert.Equal(t, serverTime+1, votes.Token(serverTime, now))
 }
 
-func TestSlowReplyNeitherAgesATokenNorCostsASecondRound(t *testing.T) {
-	const serverTime, roundTrip = int64(5_000_000), time.Second
-	sent := clock.Now()
-	slow := clock.Sample{Sent: sent, Received: sent.Add(roundTrip), Server: time.UnixMicro(serverTime)}.Offset()
-	votes := tally("TT?")
-	votes.Votes[0].Evidence.Clock, votes.Votes[1].Evidence.Clock = slow, slow
+func TestSlowRoundNeitherAgesATokenNorCostsASecondRound(t *testing.T) {
+	const serverTime, queued, roundTrip = int64(5_000_000), time.Second, time.Second
+	began := clock.Now()
+	sent := began.Add(queued)
+	votes := votedAt(clock.Sample{Sent: sent, Received: sent.Add(roundTrip), Server: time.UnixMicro(serverTime)})
 
-	assert.Equal(t, serverTime, votes.Token(0, sent))
-	oldest := serverTime - (roundTrip + rules.Tolerance).Microseconds()
-	assert.Equal(t, oldest, votes.Token(oldest, sent))
-	assert.Equal(t, serverTime, votes.Token(oldest-1, sent))
+	assert.Equal(t, serverTime, votes.Token(0, began))
+	oldest := serverTime - (queued + roundTrip + rules.Tolerance).Microseconds()
+	assert.Equal(t, oldest, votes.Token(oldest, began))
+	assert.Equal(t, serverTime, votes.Token(oldest-1, began))
 }
 
 func TestLongLeaseWaitsUntilEveryVoterHasRecordedIt(t *testing.T) {

@@ -211,7 +211,7 @@ func TestTokenFromSlowRepliesIsAboveAForgottenHolders(t *testing.T) {
 			for voter := range s.voters {
 				s.flush(voter)
 			}
-			s.admitsSecond(holder, slow)
+			require.Greater(t, s.lock(s.locker(slow)).Token(), holder.Token())
 		})
 	}
 }
