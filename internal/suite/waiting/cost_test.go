@@ -98,7 +98,7 @@ func requireQuiet(t *testing.T, d *locktest.Deployment, link *testrig.Link, lock
 
 func TestWaitingBehindALongHolderIsNearlyFree(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
-		holder := waittest.Take(t, d.Locker(), name)
+		holder := waittest.Take(t, coldLocker(t, d.Mode(), patient), name) // renews once in the quiet time
 		link := testrig.NewLink(t)
 		waiter := waittest.Enqueue(t, d, d.LockerVia(link), name)
 		requireQuiet(t, d, link, 1)
@@ -110,7 +110,7 @@ func TestWaitingBehindALongHolderIsNearlyFree(t *testing.T) {
 
 func TestWaitingProcessIsNearlyIdle(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
-		holder := waittest.Take(t, d.Locker(), name)
+		holder := waittest.Take(t, coldLocker(t, d.Mode(), forAnHour), name)
 		child := waittest.Spawn(t, d, "caller")
 		cpu := func() time.Duration {
 			child.Send("cpu")

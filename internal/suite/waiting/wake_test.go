@@ -140,7 +140,7 @@ func TestRedsyncHolderStrandsNobody(t *testing.T) {
 func TestTwentyKilledWaitersExpireSideBySide(t *testing.T) {
 	locktest.EachMode(t, func(t *testing.T, d *locktest.Deployment) {
 		const place = locktest.Lease / 2
-		owner, rival := d.Locker(), d.Locker()
+		owner, rival := coldLocker(t, d.Mode(), forAnHour), d.Locker()
 		holder := waittest.Take(t, owner, name)
 		for range 50 { // these must not push anyone's deadline out
 			_, err := rival.Lock(t.Context(), name, redlock.WaitAtMost(5*time.Millisecond))
