@@ -1,6 +1,7 @@
 package quorum
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"time"
@@ -47,11 +48,12 @@ type Write struct {
 
 // A Step is what a tick calls for.
 type Step struct {
-	Abandon bool   // the earlier renewals are of no more use
-	Renew   Write  // to be sent, if it has a TTL; as a long hold, if that is above the floor
-	Full    *Write // for its [Tally]
-	Release bool   // the holder's time to stop is over, and it was not to have longer
-	Expired bool   // its time to stop is over, and the keys go by themselves
+	Abandon bool          // the earlier renewals are of no more use
+	Renew   Write         // to be sent, if it has a TTL; as a long hold, if that is above the floor
+	Full    *Write        // for its [Tally]
+	Due     time.Duration // for its [Request]
+	Release bool          // the holder's time to stop is over, and it was not to have longer
+	Expired bool          // its time to stop is over, and the keys go by themselves
 }
 
 // ErrLimit is why a lease ends at its limit.
@@ -137,6 +139,9 @@ func (l *Lease) Renewed(now clock.Instant, w Write, outcome Outcome, tally Tally
 	if full && w.TTL > l.Floor && !isSet(l.listed) {
 		l.listed = now
 	}
+	if w.TTL <= l.Floor {
+		w.Sent = tally.departure(w.Sent) // defence: departure
+	}
 	switch {
 	case w.TTL <= l.Floor || !full: // defence: listed-by-all
 		l.rely(w.within(l.Floor), tally)
@@ -146,6 +151,22 @@ func (l *Lease) Renewed(now clock.Instant, w Write, outcome Outcome, tally Tally
 	default:
 		l.rely(w, tally)
 	}
+}
+
+// departure returns when the first of a round's granted requests left this process. It might as well
+// have been asked for only then. Counting its time in a queue would make the next renewal due
+// as much sooner, and a backlog would feed itself.
+func (t Tally) departure(asked clock.Instant) (first clock.Instant) {
+	for i := range t.Votes {
+		switch v := &t.Votes[i]; {
+		case v.Answer != Granted:
+		case v.Evidence == nil || !v.Evidence.At.Mono.After(asked.Mono):
+			return asked
+		case !isSet(first) || v.Evidence.At.Mono.Before(first.Mono): // defence: first-departure
+			first = v.Evidence.At
+		}
+	}
+	return cmp.Or(first, asked)
 }
 
 // Overdue returns why the holder must stop now, or nil if it may go on.
@@ -181,7 +202,7 @@ func (l *Lease) Tick(now clock.Instant, allowed time.Duration) (step Step) {
 		step.Renew = l.Plan(now, allowed, 0)
 	}
 	// If a silent voter holds this round up, another follows and both may win.
-	step.Abandon, step.Full = !l.undecided, l.full
+	step.Abandon, step.Full, step.Due = !l.undecided, l.full, l.ends.Wall // defence: due
 	l.undecided, l.urged, l.renewAt = true, false, now.Add(min(allowed, l.Floor)/5)
 	return step
 }

@@ -60,6 +60,20 @@ func TestRenewalCountsFromBeforeItWasSent(t *testing.T) {
 	assert.Equal(t, afterBid(lease/3+validity-grace), l.Deadline())
 }
 
+func TestQueuedRenewalCountsFromWhenItsFirstGrantedRequestLeft(t *testing.T) {
+	renewed := func(length time.Duration) time.Duration {
+		l, votes := wonLease(), tally("TTTxT")
+		l.Length = length
+		for i, left := range []time.Duration{7, 5, 6, 4, 7} {
+			votes.Votes[i].Evidence = &quorum.Evidence{At: afterBid(left * time.Second)}
+		}
+		l.Renewed(afterBid(8*time.Second), l.Tick(afterBid(4*time.Second), length).Renew, quorum.Won, votes, 0)
+		return bidSent.Until(l.Deadline())
+	}
+	assert.Equal(t, 5*time.Second+validity-grace, renewed(lease))
+	assert.Equal(t, 4*time.Second+validity-grace/2, renewed(2*lease), "a long lease was allowed when it was asked for")
+}
+
 func TestOlderRenewalDoesNotShortenTheLease(t *testing.T) {
 	l := wonLease()
 	older, newer := l.Tick(afterBid(4*time.Second), lease), l.Tick(afterBid(6*time.Second), lease)

@@ -34,6 +34,15 @@ type Shape struct {
 // A Request is what a round asks of every voter.
 type Request struct {
 	Verb Verb
+	// Reserving makes an Acquire with a From only keep other resumers away, for its TTL.
+	Reserving bool
+	// Woken marks the bid of a waiter that was told it is next, which is worth repeating.
+	Woken bool
+	// Ended makes a Keep or a Release end the owner's long hold, which was to last for TTL.
+	Ended bool
+	// Listed makes a Renew or a Fill list the lease as a long hold, and a Release shorten that to TTL.
+	Listed bool
+
 	Name string
 	// Owner is fresh for every attempt: a late release of the last one must not
 	// delete this grant.
@@ -51,14 +60,8 @@ type Request struct {
 	// only in place of the parked lock with that secret, and a Release gives the place back to it.
 	// An Extend is about that parked lock.
 	From string
-	// Reserving makes such an Acquire only keep other resumers away, for its TTL.
-	Reserving bool
-	// Woken marks the bid of a waiter that was told it is next, which is worth repeating.
-	Woken bool
-	// Ended makes a Keep or a Release end the owner's long hold, which was to last for TTL.
-	Ended bool
-	// Listed makes a Renew or a Fill list the lease as a long hold, and a Release shorten that to TTL.
-	Listed bool
+	// Due is when the holder must stop unless this renewal is won, as a [clock.Instant]'s Wall. It only orders requests.
+	Due time.Duration
 }
 
 // An Answer is the kind of a vote.

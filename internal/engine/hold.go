@@ -102,12 +102,12 @@ func (h *hold) renew(step quorum.Step) {
 	r, rules, write := &h.rounds, h.locker.config.Rules, step.Renew
 	if step.Abandon {
 		r.renewals = nil
-	} else if r.renewals[len(r.renewals)-1].Queued() {
+	} else if r.renewals[len(r.renewals)-1].Stalled() { // defence: one-renewal
 		return
 	}
 	request := h.ask(quorum.Renew, write.TTL)
 	request.Listed = write.TTL > rules.Floor // defence: list-lease
-	r.listed = r.listed || request.Listed
+	request.Due, r.listed = step.Due, r.listed || request.Listed
 	renewed := func(outcome quorum.Outcome, tally quorum.Tally) {
 		retry := h.locker.jitter(min(write.Allowed, rules.Floor) / 20)
 		h.feed(func(now clock.Instant) { h.lease.Renewed(now, write, outcome, tally, retry) })

@@ -24,6 +24,13 @@ type job struct {
 
 func (j job) is(verb quorum.Verb) bool { return j.call != nil && j.call.Verb == verb }
 
+func (j job) Due() time.Duration {
+	if j.call == nil {
+		return 0
+	}
+	return j.call.Due
+}
+
 // Urgent jobs keep or free a lock, and go ahead of the rest.
 func (j job) Urgent() bool { return j.call != nil && !j.is(quorum.Acquire) && !j.is(quorum.Page) }
 

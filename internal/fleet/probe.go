@@ -1,10 +1,9 @@
 package fleet
 
 import (
+	"math"
 	"sync/atomic"
 	"time"
-
-	"github.com/redlock/redlock/internal/lane"
 )
 
 const (
@@ -74,7 +73,7 @@ func (s *server) Probe() {
 	s.link.failures++
 	s.link.stale = s.link.stale || s.link.failures%redialEvery == 0
 	err = s.link.rejectIfClosed(err)
-	for _, j := range s.refuseIfClosed(s.lane.Take(nil, 2*lane.MaxQueued)) {
+	for _, j := range s.refuseIfClosed(s.lane.Take(nil, math.MaxInt)) {
 		s.fail(j, err)
 	}
 	select {

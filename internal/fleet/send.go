@@ -154,16 +154,8 @@ func (s *server) failPart(p *part, err error) error {
 	if s.cluster != nil {
 		s.cluster.refreshSoon()
 	}
-	var again []job
 	for _, j := range p.jobs {
-		// Its deadline is the nearest, and the holder's retry would wait behind all that a stall has piled up.
-		if j.is(quorum.Renew) && j.hops == 0 && s.link.down.Load() {
-			j.hops++
-			again = append(again, j)
-		} else {
-			s.fail(j, err)
-		}
+		s.fail(j, err)
 	}
-	s.lane.Return(again)
 	return err
 }

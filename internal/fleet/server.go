@@ -1,6 +1,7 @@
 package fleet
 
 import (
+	"math"
 	"slices"
 	"strings"
 
@@ -99,7 +100,7 @@ func (s *server) close() {
 // flush sends the last releases and long holds, unless the server is down. If the server has
 // only stopped being a master, its jobs go to those that have its slots.
 func (s *server) flush() {
-	jobs := s.lane.Take(s.debts.owed, 3*lane.MaxQueued)
+	jobs := s.lane.Take(s.debts.owed, math.MaxInt)
 	s.debts.owed = nil
 	replaced := s.cluster != nil && !s.cluster.isClosed()
 	var releases []job

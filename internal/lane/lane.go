@@ -21,8 +21,9 @@ var ErrClosed = errors.New("the connection was closed")
 
 // A Job is anything that waits for a batch.
 type Job interface {
-	Urgent() bool    // it goes ahead of the rest
-	Withdrawn() bool // it need not be sent
+	Due() time.Duration // on any one clock, when it is of no more use; zero if it has no deadline
+	Urgent() bool       // without a deadline, it still goes ahead of the rest
+	Withdrawn() bool    // it need not be sent
 }
 
 // A Worker does a lane's work, on the lane's goroutine.
@@ -45,6 +46,7 @@ type Lane[J Job] struct {
 
 	mu             sync.Mutex
 	urgent, normal Queue[J]
+	dated          deadlines[J]
 	arrivals       []func()
 	closed         bool
 }
@@ -58,6 +60,8 @@ func (l *Lane[J]) Push(j J) error {
 	err := ErrClosed
 	switch {
 	case l.closed:
+	case j.Due() != 0:
+		err = l.dated.push(j)
 	case j.Urgent():
 		err = l.urgent.Push(j)
 	default:
@@ -107,12 +111,14 @@ func (l *Lane[J]) Wake() {
 	}
 }
 
-// Take moves jobs to a batch until that has limit of them. The urgent go first, but
-// leave a quarter for the rest.
+// Take moves jobs to a batch until that has limit of them. Those with a deadline can count on half
+// of it, and the urgent and the rest on a quarter each.
 func (l *Lane[J]) Take(batch []J, limit int) []J {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.normal.PopInto(l.urgent.PopInto(batch, limit-min(l.normal.len(), limit/4)), limit)
+	ahead := limit - min(l.normal.len(), limit/4)
+	batch = l.urgent.PopInto(batch, ahead-min(l.dated.Len(), limit/2))
+	return l.normal.PopInto(l.dated.popInto(batch, ahead), limit)
 }
 
 // Close makes Run return, after the last trip. What is queued can still be taken.
@@ -132,7 +138,7 @@ func (l *Lane[J]) Len() int {
 func (l *Lane[J]) queued() (n int, closed bool) {
 	l.mu.Lock()
 	defer l.mu.Unlock()
-	return l.urgent.len() + l.normal.len(), l.closed
+	return l.urgent.len() + l.dated.Len() + l.normal.len(), l.closed
 }
 
 // Run gives the worker batches until the lane is closed.

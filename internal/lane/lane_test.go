@@ -1,6 +1,10 @@
 package lane_test
 
 import (
+	"cmp"
+	"errors"
+	"math/rand/v2"
+	"slices"
 	"testing"
 	"time"
 
@@ -12,8 +16,9 @@ import (
 
 type job bool
 
-func (j job) Urgent() bool  { return bool(j) }
-func (job) Withdrawn() bool { return false }
+func (job) Due() time.Duration { return 0 }
+func (j job) Urgent() bool     { return bool(j) }
+func (job) Withdrawn() bool    { return false }
 
 func TestUrgentJobsGoFirstAndLeaveRoomForTheRest(t *testing.T) {
 	l := lane.New[job]()
@@ -22,6 +27,36 @@ func TestUrgentJobsGoFirstAndLeaveRoomForTheRest(t *testing.T) {
 		require.NoError(t, l.Push(true))
 	}
 	assert.Equal(t, []job{true, true, true, false}, l.Take(nil, 4))
+}
+
+// A task is due then if positive, and urgent if negative.
+type task struct {
+	due       time.Duration
+	withdrawn bool
+}
+
+func (t task) Due() time.Duration { return max(t.due, 0) }
+func (t task) Urgent() bool       { return t.due != 0 }
+func (t task) Withdrawn() bool    { return t.withdrawn }
+
+func TestEarliestDeadlineGoesFirst(t *testing.T) {
+	l := lane.New[task]()
+	for _, n := range rand.New(rand.NewPCG(1, 2)).Perm(10_000) {
+		require.NoError(t, l.Push(task{due: time.Duration(n + 1), withdrawn: n%2 == 0}))
+	}
+	taken := l.Take(nil, 10_000)
+	assert.True(t, slices.IsSortedFunc(taken, func(a, b task) int { return cmp.Compare(a.due, b.due) }))
+	assert.Less(t, len(taken), 10_000, "none was pruned")
+	assert.Len(t, slices.DeleteFunc(taken, task.Withdrawn), 5000)
+}
+
+func TestNoKindOfJobCrowdsOutAnother(t *testing.T) {
+	l := lane.New[task]()
+	urgent, dated, normal := task{due: -1}, task{due: 1}, task{}
+	for range 100 {
+		require.NoError(t, errors.Join(l.Push(normal), l.Push(urgent), l.Push(dated)))
+	}
+	assert.Equal(t, []task{urgent, dated, dated, normal}, l.Take(nil, 4))
 }
 
 // A counter is a worker that counts round trips, and closes its lane once it has had every job.

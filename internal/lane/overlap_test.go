@@ -14,8 +14,9 @@ import (
 // A journey is a job that takes so long.
 type journey time.Duration
 
-func (journey) Urgent() bool    { return false }
-func (journey) Withdrawn() bool { return false }
+func (journey) Due() time.Duration { return 0 }
+func (journey) Urgent() bool       { return false }
+func (journey) Withdrawn() bool    { return false }
 
 // A dispatcher is a worker that makes a trip of each job, and notes what happens when.
 type dispatcher struct {

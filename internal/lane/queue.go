@@ -5,7 +5,7 @@ import (
 	"slices"
 )
 
-// MaxQueued bounds each of a lane's two queues.
+// MaxQueued bounds each of a lane's queues.
 const MaxQueued = 1 << 21
 
 var errFull = errors.New("too many requests are waiting for this server")

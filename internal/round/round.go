@@ -260,17 +260,11 @@ func (r *Round) Unanimous() bool {
 	return r.granted == len(r.voters)
 }
 
-// Queued reports whether most calls have yet to be sent, so that another round would only wait behind them.
-func (r *Round) Queued() bool {
+// Stalled reports whether most voters have yet to answer, so that another round would only wait behind this one.
+func (r *Round) Stalled() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()
-	queued := 0
-	for i := range r.calls {
-		if r.calls[i].state.Load() == 0 && r.tally.Votes[i].Answer == quorum.Silent {
-			queued++
-		}
-	}
-	return queued >= r.tally.Majority()
+	return r.tally.Count(quorum.Silent) >= r.tally.Majority()
 }
 
 // Abandon withdraws the calls that have not been sent. No more are made after it.

@@ -115,13 +115,14 @@ func TestWonRenewalIsReportedAgainOnceEveryVoterHasGranted(t *testing.T) {
 	assert.Equal(t, []bool{false, true}, unanimous)
 }
 
-func TestRoundIsQueuedUntilAMajorityCannotBe(t *testing.T) {
+func TestRoundIsStalledWhileAMajorityIsSilent(t *testing.T) {
 	all, voters := puppets()
 	asking := round.Start(votes.Rules, voters, quorum.Request{Verb: quorum.Renew})
 	answer(all, "T??")
-	require.True(t, asking.Queued())
 	require.True(t, all[1].calls[0].Send())
-	assert.False(t, asking.Queued())
+	require.True(t, asking.Stalled())
+	answer(all, "?x?")
+	assert.False(t, asking.Stalled())
 }
 
 func TestReleaseOfAWinAsksASpareVoterOnlyUntilItIsDecided(t *testing.T) {

@@ -10,6 +10,15 @@ var speedMutants = []mutant{
 	{"insist: a refusal waits for the last copy", at("last-copy", alwaysFalse, 3),
 		inFleet("TestRefusalDoesNotCountWhileACopyOfTheBidIsOnItsWay")},
 
+	{"backlog: a renewal counts from when it left", at("departure", drop),
+		inAPI("TestLocksOutliveABacklogOfRenewals")},
+	{"backlog: that is when its first request did", at("first-departure", alwaysTrue),
+		inQuorum("TestQueuedRenewalCountsFromWhenItsFirstGrantedRequestLeft")},
+	{"backlog: no renewal is sent behind another", at("one-renewal", alwaysFalse),
+		inAPI("TestLocksOutliveABacklogOfRenewals")},
+	{"backlog: the earliest deadline goes first", at("due", zero, 3),
+		inAPI("TestLocksOutliveABacklogOfRenewals")},
+
 	{"sweep: its token is above every mark", at("sweep-token", drop),
 		inShapes("TestSweepHasOneTokenAboveEveryNamesMark")},
 	{"sweep: keeps no name after one that it lost", at("sweep-prefix", alwaysFalse),
