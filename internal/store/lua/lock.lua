@@ -3,6 +3,7 @@
 local verbs = {}
 local NOT_A_LOCK = 'the key holds data that is not a lock'
 local kept -- loaded on demand, with the verbs that a short hold does not use
+local calm -- none of this step's names has a queue, and no long hold is in the way of its bids
 local load_rest = chunk('rest')
 
 -- Returns the answer that the key itself gives an acquisition, if any: a refusal,
@@ -63,8 +64,8 @@ function verbs.acquire(key, scope, shape, owner, ttl, ticket, place, bucket)
     last_scope, marks, list = scope, base .. scope .. ':marks', base .. scope .. ':kept'
   end
   local mark, settled = read_mark(marks, bucket)
-  local waiters = base .. scope .. ':queue:' .. key
-  local found = call('EXISTS', waiters, list)
+  local waiters = not calm and base .. scope .. ':queue:' .. key
+  local found = calm and 0 or call('EXISTS', waiters, list)
   local queued = found == 2 or found == 1 and call('EXISTS', waiters) == 1
   if found > (queued and 1 or 0) then
     if not kept then
@@ -81,6 +82,7 @@ function verbs.acquire(key, scope, shape, owner, ttl, ticket, place, bucket)
     if status ~= REJECTED and place ~= '0' then
       queue = queue or load_queue()
       queue.join(key, scope, shape, ticket, place)
+      calm = false -- defence: calm-ends
     end
     return status, number, detail
   end
@@ -96,7 +98,7 @@ function verbs.release(key, scope, shape, owner, keep, ticket, place)
   local holder = read(key, shape, owner)
   local status = owns(holder, owner) and GRANTED or revoked(holder, owner) and REVOKED or MISSING -- defence: release-owner
   -- The queue is out of reach while the slot migrates, and must not stop a release.
-  if not visiting and (place ~= '0' or try('EXISTS', base .. scope .. ':queue:' .. key) == 1) then
+  if not visiting and (place ~= '0' or not calm and try('EXISTS', base .. scope .. ':queue:' .. key) == 1) then
     queue = queue or load_queue()
     pcall(queue.hand_over, key, scope, shape, ticket, place, holder, status ~= MISSING, keep ~= '0')
   end

@@ -36,6 +36,7 @@ local function lift_mark(marks, bucket, mark, owner)
     return -1
   elseif token > mark then -- defence: granted-mark
     call('HSET', marks, bucket, token)
+    return 0
   end
-  return token > mark and 0 or tonumber(mark)
+  return tonumber(mark)
 end

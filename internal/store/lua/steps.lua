@@ -25,7 +25,18 @@ while ARGV[at] do
   end
   local stride = (name == 'acquire' or name == 'raise' or name == 'resume') and 3 or 2
   local grows = (ledger or shape ~= '') and name ~= 'acquire'
-  at = at + 6
+  at, calm = at + 6, false
+  -- One question for a whole step, where a command may have keys of any slots.
+  if not scoped and tonumber(count) > 2 and (name == 'acquire' or name == 'release') then
+    local keys, queues = {}, base .. ':queue:'
+    for i = 1, tonumber(count) do
+      keys[i] = queues .. args[at + (i - 1) * stride]
+    end
+    if name == 'acquire' then -- defence: calm-list
+      keys[#keys + 1] = base .. ':kept'
+    end
+    calm = try('EXISTS', unpack(keys)) == 0 -- defence: calm
+  end
   for _ = 1, tonumber(count) do
     local key, owner = args[at], args[at + 1]
     if grows and not written then
@@ -37,7 +48,7 @@ while ARGV[at] do
     replied = replied + 1
     if not ok then
       reply[replied] = { FAILED, 0, type(status) == 'table' and status.err or tostring(status) }
-    elseif status == GRANTED and (number or 0) == 0 and type(detail) ~= 'table' then
+    elseif status == GRANTED and (number or 0) == 0 and ((detail or 0) == 0 or type(detail) ~= 'table') then
       reply[replied] = detail or 0 -- a table costs far more to send
     else
       reply[replied] = { status, number or 0, detail or 0 }

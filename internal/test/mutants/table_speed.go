@@ -1,6 +1,6 @@
 package main
 
-// The defences of overlapping batches, repeated bids, sweeps, and one call's own lease.
+// The defences of overlapping batches, repeated bids, backlogs, steps, sweeps, and one call's own lease.
 var speedMutants = []mutant{
 	{"overlap: a job waits for those that it follows from", at("in-order", alwaysFalse),
 		inFleet("TestReleaseDoesNotOvertakeItsBid", "TestBidDoesNotOvertakeTheReleaseOfItsName")},
@@ -18,6 +18,13 @@ var speedMutants = []mutant{
 		inAPI("TestLocksOutliveABacklogOfRenewals")},
 	{"backlog: the earliest deadline goes first", at("due", zero, 3),
 		inAPI("TestLocksOutliveABacklogOfRenewals")},
+
+	{"step: looks for its names' queues", at("calm", alwaysTrue),
+		inFleet("TestBidAmongManyDoesNotPassAWaiter", "TestReleaseAmongManyGivesUpItsPlace")},
+	{"step: looks for long holds", at("calm-list", alwaysFalse),
+		inFleet("TestBidAmongManyDoesNotPassALongHoldThatLacksItsKey")},
+	{"step: sees a queue that it began", at("calm-ends", drop),
+		inFleet("TestBidAmongManySeesAWaiterOfItsOwnBatch")},
 
 	{"sweep: its token is above every mark", at("sweep-token", drop),
 		inShapes("TestSweepHasOneTokenAboveEveryNamesMark")},
