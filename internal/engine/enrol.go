@@ -91,11 +91,17 @@ func (l *Locker) canvass(ctx context.Context, servers []fleet.Server, voters int
 	if tally.Answered() >= tally.Majority() && ctx.Err() == nil {
 		outcome = quorum.Won
 	}
+	return outcome, expectVoters(tally, voters)
+}
+
+// expectVoters fails the votes of servers whose prefix is in use with another number of voters.
+func expectVoters(tally quorum.Tally, voters int) quorum.Tally {
+	tally.Votes = slices.Clone(tally.Votes)
 	for i, vote := range tally.Votes {
 		if e := vote.Evidence; e != nil && e.Voters != 0 && e.Voters != voters {
 			err := fmt.Errorf("%w: this prefix is in use with %d voter(s), not %d", quorum.ErrMisconfigured, e.Voters, voters)
 			tally.Votes[i] = quorum.Vote{Answer: quorum.Failed, Server: vote.Server, Err: err}
 		}
 	}
-	return outcome, tally
+	return tally
 }

@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"slices"
 	"time"
 
 	"github.com/redlock/redlock/internal/round"
@@ -48,13 +47,7 @@ func (l *Locker) survey(ctx context.Context, verb quorum.Verb, name string) (quo
 
 // surveyed returns an error unless the votes speak for the name.
 func (l *Locker) surveyed(ctx context.Context, name string, tally quorum.Tally) (quorum.Tally, error) {
-	tally.Votes = slices.Clone(tally.Votes)
-	for i, vote := range tally.Votes {
-		if e := vote.Evidence; e != nil && e.Voters != 0 && e.Voters != len(tally.Votes) {
-			err := fmt.Errorf("%w: this prefix is in use with %d voter(s), not %d", quorum.ErrMisconfigured, e.Voters, len(tally.Votes))
-			tally.Votes[i] = quorum.Vote{Answer: quorum.Failed, Server: vote.Server, Err: err}
-		}
-	}
+	tally = expectVoters(tally, len(tally.Votes))
 	switch {
 	case tally.Misconfigured(): // its holders have other keys, so it would look free
 		return tally, l.About(ErrNoQuorum, name, tally.Err())

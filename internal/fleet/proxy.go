@@ -45,10 +45,13 @@ func (s *server) putOffSettling(jobs []job) []job {
 	})
 }
 
+// recordsAtOnce is few, since a lock that is asked for meanwhile waits for them.
+const recordsAtOnce = 16
+
 func (s *server) writeRecords() {
 	var jobs []job
 	left := s.proxy.unwritten
-	for ; len(left) > 0 && len(jobs) < maxCalls/16; left = left[:len(left)-1] {
+	for ; len(left) > 0 && len(jobs) < recordsAtOnce; left = left[:len(left)-1] {
 		if slot := left[len(left)-1]; s.cluster == nil || s.cluster.view.Load().server(slot) == s {
 			jobs = append(jobs, job{slot: slot, putOff: true})
 		}
