@@ -27,6 +27,7 @@ type Lease struct {
 	renewAt   clock.Instant
 	undecided bool  // the last renewal has no outcome yet
 	urged     bool  // a voter has forgotten since the last renewal
+	putOff    bool  // an urge waits for the outcome of a stalled renewal
 	gone      bool  // the voters have said that the lock is lost
 	failure   error // of the last renewal
 }
@@ -123,14 +124,18 @@ func (l *Lease) noteFull(w Write) {
 }
 
 // Renewed takes each outcome of a renewal, and a won one again once every voter has
-// granted it. One that fell short is tried again after retry.
+// granted it. One that fell short is tried again when it is as old as retry.
 func (l *Lease) Renewed(now clock.Instant, w Write, outcome Outcome, tally Tally, retry time.Duration) {
 	if l.phase != live || l.Overdue(now) != nil { // a lock whose time has passed is never revived
 		return
 	}
-	if l.undecided = false; outcome != Won {
-		l.failure, l.gone, l.renewAt = tally.Err(), outcome == Gone, now.Add(retry)
+	l.undecided, l.urged, l.putOff = false, l.urged || l.putOff, false // defence: put-off
+	if outcome != Won {
+		l.failure, l.gone, l.renewAt = tally.Err(), outcome == Gone, w.Sent.Add(retry)
 		return
+	}
+	if w.TTL <= l.Floor {
+		w.Sent = tally.departure(w.Sent) // defence: departure
 	}
 	full := tally.Unanimous()
 	if full { // defence: full-round
@@ -138,9 +143,6 @@ func (l *Lease) Renewed(now clock.Instant, w Write, outcome Outcome, tally Tally
 	}
 	if full && w.TTL > l.Floor && !isSet(l.listed) {
 		l.listed = now
-	}
-	if w.TTL <= l.Floor {
-		w.Sent = tally.departure(w.Sent) // defence: departure
 	}
 	switch {
 	case w.TTL <= l.Floor || !full: // defence: listed-by-all
@@ -185,8 +187,9 @@ func (l *Lease) Overdue(now clock.Instant) error {
 	}
 }
 
-// Tick returns what is due, once the caller has acted on Overdue.
-func (l *Lease) Tick(now clock.Instant, allowed time.Duration) (step Step) {
+// Tick returns what is due, once the caller has acted on Overdue. A renewal is stalled while
+// most voters have yet to answer it, so that another would only wait behind it.
+func (l *Lease) Tick(now clock.Instant, allowed time.Duration, stalled bool) (step Step) {
 	switch {
 	case l.phase == ended:
 		over := now.Until(l.expiry()) <= 0
@@ -196,14 +199,25 @@ func (l *Lease) Tick(now clock.Instant, allowed time.Duration) (step Step) {
 		return Step{Abandon: true, Release: over && isSet(l.limit), Expired: over && !isSet(l.limit)}
 	case l.phase == done, !l.urged && (!l.needsRenewal() || now.Until(l.renewAt) > 0):
 		return step
-	case isSet(l.limit):
-		step.Renew = l.Plan(now, allowed, max(now.Until(l.limit), 1))
+	case stalled && l.undecided: // defence: one-renewal
+		l.putOff = l.putOff || l.urged
 	default:
-		step.Renew = l.Plan(now, allowed, 0)
+		step = l.renewal(now, allowed)
 	}
-	// If a silent voter holds this round up, another follows and both may win.
-	step.Abandon, step.Full, step.Due = !l.undecided, l.full, l.ends.Wall // defence: due
 	l.undecided, l.urged, l.renewAt = true, false, now.Add(min(allowed, l.Floor)/5)
+	return step
+}
+
+func (l *Lease) renewal(now clock.Instant, allowed time.Duration) Step {
+	var needed time.Duration
+	if isSet(l.limit) {
+		needed = max(now.Until(l.limit), 1)
+	}
+	// If a silent voter holds the last round up, this one follows and both may win.
+	step := Step{Abandon: !l.undecided, Renew: l.Plan(now, allowed, needed), Full: l.full}
+	// A long lease must not wait for ever behind short ones, since it may have a voter to refill.
+	monotonic := now.Wall - now.Offset().Min
+	step.Due = monotonic + min(now.Until(l.ends), l.Floor) // defence: due
 	return step
 }
 

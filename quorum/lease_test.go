@@ -54,8 +54,8 @@ func TestGraceShrinksWithALeaseThatIsNotAllowed(t *testing.T) {
 
 func TestRenewalCountsFromBeforeItWasSent(t *testing.T) {
 	l := wonLease()
-	assert.Zero(t, l.Tick(afterBid(lease/3-1), lease))
-	write := l.Tick(afterBid(lease/3), lease).Renew
+	assert.Zero(t, l.Tick(afterBid(lease/3-1), lease, false))
+	write := l.Tick(afterBid(lease/3), lease, false).Renew
 	l.Renewed(afterBid(lease/2), write, quorum.Won, tally("TTT"), 0)
 	assert.Equal(t, afterBid(lease/3+validity-grace), l.Deadline())
 }
@@ -64,19 +64,48 @@ func TestQueuedRenewalCountsFromWhenItsFirstGrantedRequestLeft(t *testing.T) {
 	renewed := func(length time.Duration) time.Duration {
 		l, votes := wonLease(), tally("TTTxT")
 		l.Length = length
-		for i, left := range []time.Duration{7, 5, 6, 4, 7} {
-			votes.Votes[i].Evidence = &quorum.Evidence{At: afterBid(left * time.Second)}
+		for i, left := range []int{7, 5, 6, 4, 7} {
+			votes.Votes[i].Evidence = &quorum.Evidence{At: afterBid(time.Duration(left) * time.Second)}
 		}
-		l.Renewed(afterBid(8*time.Second), l.Tick(afterBid(4*time.Second), length).Renew, quorum.Won, votes, 0)
+		l.Renewed(afterBid(8*time.Second), l.Tick(afterBid(4*time.Second), length, false).Renew, quorum.Won, votes, 0)
 		return bidSent.Until(l.Deadline())
 	}
 	assert.Equal(t, 5*time.Second+validity-grace, renewed(lease))
 	assert.Equal(t, 4*time.Second+validity-grace/2, renewed(2*lease), "a long lease was allowed when it was asked for")
 }
 
+func TestUrgeWaitsForAStalledRenewal(t *testing.T) {
+	l, now := wonLease(), afterBid(lease/3)
+	write := l.Tick(now, lease, false).Renew
+	l.Urge()
+	require.Zero(t, l.Tick(now, lease, true))
+	wait, _ := l.Next(now)
+	require.Equal(t, lease/5, wait)
+
+	l.Renewed(now, write, quorum.Won, tally("TTT"), 0)
+	write = l.Tick(now, lease, true).Renew
+	require.Equal(t, lease, write.TTL, "the first may have left before the voter forgot")
+	l.Renewed(now, write, quorum.Won, tally("TTT"), 0)
+	assert.Zero(t, l.Tick(now, lease, false))
+}
+
+func TestRenewalThatTimedOutIsTriedAgainAtOnce(t *testing.T) {
+	l, failed := wonLease(), afterBid(lease/3+2*time.Second)
+	l.Renewed(failed, l.Tick(afterBid(lease/3), lease, false).Renew, quorum.Short, tally("Txx"), time.Second)
+	assert.Equal(t, lease, l.Tick(failed, lease, false).Renew.TTL)
+}
+
+func TestStepOfTheWallClockDoesNotReorderRenewals(t *testing.T) {
+	later, stepped := afterBid(time.Second), wonLease()
+	later.Wall -= time.Hour
+	stepped.Renewed(later, stepped.Plan(later, lease, 0), quorum.Won, quorum.Tally{}, 0)
+	now := later.Add(lease / 2)
+	assert.Equal(t, wonLease().Tick(now, lease, false).Due+time.Second, stepped.Tick(now, lease, false).Due)
+}
+
 func TestOlderRenewalDoesNotShortenTheLease(t *testing.T) {
 	l := wonLease()
-	older, newer := l.Tick(afterBid(4*time.Second), lease), l.Tick(afterBid(6*time.Second), lease)
+	older, newer := l.Tick(afterBid(4*time.Second), lease, false), l.Tick(afterBid(6*time.Second), lease, false)
 	assert.False(t, newer.Abandon, "the older one may yet be won")
 	l.Renewed(afterBid(7*time.Second), newer.Renew, quorum.Won, tally("TTT"), 0)
 	l.Renewed(afterBid(7*time.Second), older.Renew, quorum.Won, tally("TTT"), 0)
@@ -90,7 +119,7 @@ func TestLeaseIsNeverRevived(t *testing.T) {
 		"lost":    func(l *quorum.Lease) clock.Instant { l.Lose(errors.New("forced")); return afterBid(lease / 2) },
 	} {
 		l := wonLease()
-		write := l.Tick(afterBid(lease/3), lease).Renew
+		write := l.Tick(afterBid(lease/3), lease, false).Renew
 		l.Renewed(end(l), write, quorum.Won, tally("TTT"), 0)
 		assert.Equal(t, wonLease().Deadline(), l.Deadline(), name)
 	}
@@ -98,18 +127,18 @@ func TestLeaseIsNeverRevived(t *testing.T) {
 
 func TestRenewalThatFallsShortIsTriedAgain(t *testing.T) {
 	l, now := wonLease(), afterBid(lease/3)
-	l.Renewed(now, l.Tick(now, lease).Renew, quorum.Short, tally("Txx"), time.Second)
+	l.Renewed(now, l.Tick(now, lease, false).Renew, quorum.Short, tally("Txx"), time.Second)
 	require.NoError(t, l.Overdue(now))
 	wait, _ := l.Next(now)
 	assert.Equal(t, time.Second, wait)
-	assert.Equal(t, lease, l.Tick(now.Add(wait), lease).Renew.TTL)
+	assert.Equal(t, lease, l.Tick(now.Add(wait), lease, false).Renew.TTL)
 	require.ErrorContains(t, l.Overdue(l.Deadline()), "down")
 }
 
 func TestLockThatEveryVoterLacksIsLostAtOnce(t *testing.T) {
 	l := wonLease()
 	l.Urge()
-	write := l.Tick(bidSent, lease).Renew
+	write := l.Tick(bidSent, lease, false).Renew
 	require.Equal(t, lease, write.TTL)
 	l.Renewed(bidSent, write, quorum.Gone, tally("mmm"), time.Second)
 	require.Error(t, l.Overdue(bidSent))
@@ -120,17 +149,17 @@ func TestLimitedLeaseIsReleasedAGraceAfterItsLimit(t *testing.T) {
 	limit := lease / 2
 	l := wonLease()
 	l.Limit(afterBid(limit))
-	assert.Zero(t, l.Tick(afterBid(limit-1), lease), "it needs no renewal")
+	assert.Zero(t, l.Tick(afterBid(limit-1), lease, false), "it needs no renewal")
 	require.ErrorIs(t, l.Overdue(afterBid(limit)), quorum.ErrLimit)
 	l.End()
-	assert.Equal(t, quorum.Step{Abandon: true}, l.Tick(afterBid(limit+grace-1), lease))
-	assert.Equal(t, quorum.Step{Abandon: true, Release: true}, l.Tick(afterBid(limit+grace), lease))
+	assert.Equal(t, quorum.Step{Abandon: true}, l.Tick(afterBid(limit+grace-1), lease, false))
+	assert.Equal(t, quorum.Step{Abandon: true, Release: true}, l.Tick(afterBid(limit+grace), lease, false))
 }
 
 func TestKeysOfALostLockExpireByThemselves(t *testing.T) {
 	l := wonLease()
 	l.End()
-	assert.Equal(t, quorum.Step{Abandon: true, Expired: true}, l.Tick(afterBid(validity), lease))
+	assert.Equal(t, quorum.Step{Abandon: true, Expired: true}, l.Tick(afterBid(validity), lease, false))
 	_, more := l.Next(afterBid(validity))
 	assert.False(t, more)
 }
@@ -191,7 +220,7 @@ func TestOnlyARoundOfEveryVoterForTheFloorIsFull(t *testing.T) {
 		l := wonLease()
 		l.Renewed(bidSent, l.Plan(bidSent, ttl, 0), quorum.Won, tally(votes), 0)
 		l.Urge()
-		return l.Tick(bidSent, lease).Full
+		return l.Tick(bidSent, lease, false).Full
 	}
 	assert.NotNil(t, full(lease, "TQQ"))
 	assert.Nil(t, full(lease, "TTx"))

@@ -60,7 +60,7 @@ type Request struct {
 	// only in place of the parked lock with that secret, and a Release gives the place back to it.
 	// An Extend is about that parked lock.
 	From string
-	// Due is when the holder must stop unless this renewal is won, as a [clock.Instant]'s Wall. It only orders requests.
+	// Due is when a renewal is needed, on this process's monotonic clock. It only orders requests.
 	Due time.Duration
 }
 

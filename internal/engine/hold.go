@@ -76,11 +76,12 @@ func (h *hold) tick() {
 	h.rounds.Lock()
 	var step quorum.Step
 	wonByAll := h.rounds.acquisition.Unanimous()
+	stalled := len(h.rounds.renewals) > 0 && h.rounds.renewals[len(h.rounds.renewals)-1].Stalled()
 	h.feed(func(now clock.Instant) {
 		if wonByAll {
 			h.lease.WonByAll()
 		}
-		step = h.lease.Tick(now, h.locker.allowed(h.voters, h.lease.Length, now))
+		step = h.lease.Tick(now, h.locker.allowed(h.voters, h.lease.Length, now), stalled)
 	})
 	if step.Abandon {
 		abandon(h.rounds.renewals)
@@ -102,8 +103,6 @@ func (h *hold) renew(step quorum.Step) {
 	r, rules, write := &h.rounds, h.locker.config.Rules, step.Renew
 	if step.Abandon {
 		r.renewals = nil
-	} else if r.renewals[len(r.renewals)-1].Stalled() { // defence: one-renewal
-		return
 	}
 	request := h.ask(quorum.Renew, write.TTL)
 	request.Listed = write.TTL > rules.Floor // defence: list-lease

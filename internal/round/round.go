@@ -260,7 +260,7 @@ func (r *Round) Unanimous() bool {
 	return r.granted == len(r.voters)
 }
 
-// Stalled reports whether most voters have yet to answer, so that another round would only wait behind this one.
+// Stalled reports whether most voters have yet to answer.
 func (r *Round) Stalled() bool {
 	r.mu.Lock()
 	defer r.mu.Unlock()

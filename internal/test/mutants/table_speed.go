@@ -16,7 +16,9 @@ var speedMutants = []mutant{
 		inQuorum("TestQueuedRenewalCountsFromWhenItsFirstGrantedRequestLeft")},
 	{"backlog: no renewal is sent behind another", at("one-renewal", alwaysFalse),
 		inAPI("TestLocksOutliveABacklogOfRenewals")},
-	{"backlog: the earliest deadline goes first", at("due", zero, 3),
+	{"backlog: an urge outlasts a stalled renewal", at("put-off", alwaysFalse, 2, 2),
+		inQuorum("TestUrgeWaitsForAStalledRenewal")},
+	{"backlog: the earliest deadline goes first", at("due", zero),
 		inAPI("TestLocksOutliveABacklogOfRenewals")},
 
 	{"step: looks for its names' queues", at("calm", alwaysTrue),

@@ -4,7 +4,7 @@
 // The clients decide with the real code of package quorum. The servers are abstract,
 // and their clocks agree. Time passes in ticks, and a lease and the horizon are two.
 // A request that was sent may arrive at any later time, any number of times or never,
-// and a client may hear any subset of the votes.
+// and a client may hear any subset of the votes. A renewal that waits in a queue is one that is sent later.
 //
 // A round may prove full after it was won, and a client then waives trust for any voter
 // that forgot before it was sent, however shortly.

@@ -72,5 +72,5 @@ func lastFull() *quorum.Write {
 
 func fullOf(l quorum.Lease) *quorum.Write {
 	l.Urge()
-	return l.Tick(start, lease).Full
+	return l.Tick(start, lease, false).Full
 }
