@@ -25,11 +25,12 @@ type Lease struct {
 	bid       Write
 	full      *Write // see [Tally.Full]
 	renewAt   clock.Instant
-	undecided bool  // the last renewal has no outcome yet
-	urged     bool  // a voter has forgotten since the last renewal
-	putOff    bool  // an urge waits for the outcome of a stalled renewal
-	gone      bool  // the voters have said that the lock is lost
-	failure   error // of the last renewal
+	due       time.Duration // of the last renewal
+	undecided bool          // the last renewal has no outcome yet
+	urged     bool          // a voter has forgotten since the last renewal
+	putOff    bool          // an urge waits for the outcome of a stalled renewal
+	gone      bool          // the voters have said that the lock is lost
+	failure   error         // of the last renewal
 }
 
 type phase uint8
@@ -42,7 +43,7 @@ const (
 
 // A Write is a round that sets the key's TTL.
 type Write struct {
-	Sent    clock.Instant // just before it was asked for
+	Sent    clock.Instant // before any request that counts for it left this process
 	TTL     time.Duration
 	Allowed time.Duration // see [Rules.Allowed]
 }
@@ -124,14 +125,17 @@ func (l *Lease) noteFull(w Write) {
 }
 
 // Renewed takes each outcome of a renewal, and a won one again once every voter has
-// granted it. One that fell short is tried again when it is as old as retry.
+// granted it. One that fell short is tried again after retry.
 func (l *Lease) Renewed(now clock.Instant, w Write, outcome Outcome, tally Tally, retry time.Duration) {
 	if l.phase != live || l.Overdue(now) != nil { // a lock whose time has passed is never revived
 		return
 	}
 	l.undecided, l.urged, l.putOff = false, l.urged || l.putOff, false // defence: put-off
 	if outcome != Won {
-		l.failure, l.gone, l.renewAt = tally.Err(), outcome == Gone, w.Sent.Add(retry)
+		if l.renewAt = now.Add(retry); l.failure == nil { // after one timeout there may be little time left
+			l.renewAt = w.Sent.Add(retry)
+		}
+		l.failure, l.gone = tally.Err(), outcome == Gone
 		return
 	}
 	if w.TTL <= l.Floor {
@@ -213,12 +217,13 @@ func (l *Lease) renewal(now clock.Instant, allowed time.Duration) Step {
 	if isSet(l.limit) {
 		needed = max(now.Until(l.limit), 1)
 	}
-	// If a silent voter holds the last round up, this one follows and both may win.
-	step := Step{Abandon: !l.undecided, Renew: l.Plan(now, allowed, needed), Full: l.full}
-	// A long lease must not wait for ever behind short ones, since it may have a voter to refill.
-	monotonic := now.Wall - now.Offset().Min
-	step.Due = monotonic + min(now.Until(l.ends), l.Floor) // defence: due
-	return step
+	// If a silent voter holds the last round up, this one takes its place in the queues, and both may win.
+	if !l.undecided {
+		// A long lease must not wait for ever behind short ones, since it may have a voter to refill.
+		monotonic := now.Wall - now.Offset().Min
+		l.due = monotonic + min(now.Until(l.ends), l.Floor) // defence: due
+	}
+	return Step{Abandon: !l.undecided, Renew: l.Plan(now, allowed, needed), Full: l.full, Due: l.due}
 }
 
 // Next returns the time until the next tick, if there is to be one.
@@ -236,7 +241,7 @@ func (l *Lease) Next(now clock.Instant) (wait time.Duration, ok bool) {
 }
 
 func (l *Lease) needsRenewal() bool {
-	return !isSet(l.limit) || l.valid.Mono.Before(l.limit.Mono.Add(l.Grace))
+	return !isSet(l.limit) || l.failure != nil || l.valid.Mono.Before(l.limit.Mono.Add(l.Grace))
 }
 
 // Deadline returns when the holder must stop, unless a renewal comes first.

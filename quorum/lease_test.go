@@ -89,10 +89,23 @@ func TestUrgeWaitsForAStalledRenewal(t *testing.T) {
 	assert.Zero(t, l.Tick(now, lease, false))
 }
 
-func TestRenewalThatTimedOutIsTriedAgainAtOnce(t *testing.T) {
+func TestRenewalThatTimedOutIsTriedAgainWithoutAPause(t *testing.T) {
 	l, failed := wonLease(), afterBid(lease/3+2*time.Second)
 	l.Renewed(failed, l.Tick(afterBid(lease/3), lease, false).Renew, quorum.Short, tally("Txx"), time.Second)
-	assert.Equal(t, lease, l.Tick(failed, lease, false).Renew.TTL)
+	again := l.Tick(failed, lease, false).Renew
+	require.Equal(t, lease, again.TTL)
+
+	failed = failed.Add(2 * time.Second)
+	l.Renewed(failed, again, quorum.Short, tally("Txx"), time.Second)
+	assert.Zero(t, l.Tick(failed, lease, false), "but only once")
+}
+
+func TestUrgedRenewalOfALimitedLeaseIsTriedAgain(t *testing.T) {
+	l := wonLease()
+	l.Limit(afterBid(lease / 2))
+	l.Urge()
+	l.Renewed(bidSent, l.Tick(bidSent, lease, false).Renew, quorum.Short, tally("Txx"), time.Second)
+	assert.Positive(t, l.Tick(afterBid(time.Second), lease, false).Renew.TTL)
 }
 
 func TestStepOfTheWallClockDoesNotReorderRenewals(t *testing.T) {

@@ -21,7 +21,7 @@ var ErrClosed = errors.New("the connection was closed")
 
 // A Job is anything that waits for a batch.
 type Job interface {
-	Due() time.Duration // on any one clock, when it is of no more use; zero if it has no deadline
+	Due() time.Duration // on any one clock, when it is needed; zero if it has no deadline
 	Urgent() bool       // without a deadline, it still goes ahead of the rest
 	Withdrawn() bool    // it need not be sent
 }

@@ -79,7 +79,7 @@ type terms struct {
 
 var verbNames = [...]string{
 	quorum.Acquire: "acquire", quorum.Raise: "raise", quorum.Renew: "renew", quorum.Fill: "fill", quorum.Keep: "keep",
-	quorum.Release: "release", quorum.Inspect: "inspect", quorum.Force: "force", quorum.Page: "page",
+	quorum.Release: "release", quorum.Inspect: "inspect", quorum.Force: "force", quorum.Page: "page", quorum.Extend: "extend",
 }
 
 var handoverNames = [...]string{quorum.Keep: "park", quorum.Acquire: "resume", quorum.Release: "relent", quorum.Extend: "extend"}

@@ -15,9 +15,11 @@ var speedMutants = []mutant{
 	{"backlog: that is when its first request did", at("first-departure", alwaysTrue),
 		inQuorum("TestQueuedRenewalCountsFromWhenItsFirstGrantedRequestLeft")},
 	{"backlog: no renewal is sent behind another", at("one-renewal", alwaysFalse),
-		inAPI("TestLocksOutliveABacklogOfRenewals")},
+		inAPI("TestNoRenewalFollowsOneThatMostVotersHaveYetToAnswer")},
 	{"backlog: an urge outlasts a stalled renewal", at("put-off", alwaysFalse, 2, 2),
 		inQuorum("TestUrgeWaitsForAStalledRenewal")},
+	{"backlog: a second renewal takes the first one's place", at("yield", drop),
+		inAPI("TestBusyVoterHasOneRenewalOfALockQueued")},
 	{"backlog: the earliest deadline goes first", at("due", zero),
 		inAPI("TestLocksOutliveABacklogOfRenewals")},
 
