@@ -25,12 +25,11 @@ type Lease struct {
 	bid       Write
 	full      *Write // see [Tally.Full]
 	renewAt   clock.Instant
-	due       time.Duration // of the last renewal
-	undecided bool          // the last renewal has no outcome yet
-	urged     bool          // a voter has forgotten since the last renewal
-	putOff    bool          // an urge waits for the outcome of a stalled renewal
-	gone      bool          // the voters have said that the lock is lost
-	failure   error         // of the last renewal
+	undecided bool  // the last renewal has no outcome yet
+	urged     bool  // a voter has forgotten since the last renewal
+	putOff    bool  // an urge waits for the outcome of a stalled renewal
+	gone      bool  // the voters have said that the lock is lost
+	failure   error // of the last renewal
 }
 
 type phase uint8
@@ -125,7 +124,8 @@ func (l *Lease) noteFull(w Write) {
 }
 
 // Renewed takes each outcome of a renewal, and a won one again once every voter has
-// granted it. One that fell short is tried again after retry.
+// granted it. One that fell short is tried again after retry, which for the first
+// failure in a row counts from when it was asked for.
 func (l *Lease) Renewed(now clock.Instant, w Write, outcome Outcome, tally Tally, retry time.Duration) {
 	if l.phase != live || l.Overdue(now) != nil { // a lock whose time has passed is never revived
 		return
@@ -217,13 +217,15 @@ func (l *Lease) renewal(now clock.Instant, allowed time.Duration) Step {
 	if isSet(l.limit) {
 		needed = max(now.Until(l.limit), 1)
 	}
-	// If a silent voter holds the last round up, this one takes its place in the queues, and both may win.
-	if !l.undecided {
-		// A long lease must not wait for ever behind short ones, since it may have a voter to refill.
-		monotonic := now.Wall - now.Offset().Min
-		l.due = monotonic + min(now.Until(l.ends), l.Floor) // defence: due
+	// A long lease must not wait for ever behind short ones, since it may have a voter to refill.
+	wait := min(now.Until(l.ends), l.Floor)
+	// If a silent voter holds the last round up, this one follows and both may win. It goes to the
+	// back, or a backlogged voter would get both at once.
+	if l.undecided { // defence: follows-behind
+		wait = l.Floor
 	}
-	return Step{Abandon: !l.undecided, Renew: l.Plan(now, allowed, needed), Full: l.full, Due: l.due}
+	due := now.Wall - now.Offset().Min + wait // defence: due
+	return Step{Abandon: !l.undecided, Renew: l.Plan(now, allowed, needed), Full: l.full, Due: due}
 }
 
 // Next returns the time until the next tick, if there is to be one.

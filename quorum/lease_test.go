@@ -108,6 +108,19 @@ func TestUrgedRenewalOfALimitedLeaseIsTriedAgain(t *testing.T) {
 	assert.Positive(t, l.Tick(afterBid(time.Second), lease, false).Renew.TTL)
 }
 
+func TestRenewalIsDueWithinAFloorAndASecondOneLast(t *testing.T) {
+	l, now := wonLease(), afterBid(lease/3)
+	first, left := l.Tick(now, lease, false).Due, now.Until(l.Deadline())
+	l.Urge()
+	second := l.Tick(now, lease, false).Due
+	assert.Equal(t, lease-left, second-first)
+
+	long := &quorum.Lease{Length: lease, Grace: grace, Floor: lease}
+	long.Won(long.Plan(afterBid(time.Hour), lease, 0), tally("TTT"))
+	long.Urge()
+	assert.Equal(t, second, long.Tick(now, lease, false).Due)
+}
+
 func TestStepOfTheWallClockDoesNotReorderRenewals(t *testing.T) {
 	later, stepped := afterBid(time.Second), wonLease()
 	later.Wall -= time.Hour

@@ -103,8 +103,6 @@ func (h *hold) renew(step quorum.Step) {
 	r, rules, write := &h.rounds, h.locker.config.Rules, step.Renew
 	if step.Abandon {
 		r.renewals = nil
-	} else {
-		r.renewals[len(r.renewals)-1].Yield() // defence: yield
 	}
 	request := h.ask(quorum.Renew, write.TTL)
 	request.Listed = write.TTL > rules.Floor // defence: list-lease

@@ -33,7 +33,9 @@ func (q *deadlines[J]) push(j J) error {
 
 func (q *deadlines[J]) popInto(batch []J, limit int) []J {
 	for len(batch) < limit && len(q.jobs) > 0 {
-		batch = append(batch, q.jobs[0].job)
+		if j := q.jobs[0].job; !j.Withdrawn() {
+			batch = append(batch, j)
+		}
 		heap.Pop(q)
 	}
 	if len(q.jobs) == 0 && cap(q.jobs) > 8*spare {

@@ -44,9 +44,9 @@ func TestEarliestDeadlineGoesFirst(t *testing.T) {
 	for _, n := range rand.New(rand.NewPCG(1, 2)).Perm(10_000) {
 		require.NoError(t, l.Push(task{due: time.Duration(n + 1), withdrawn: n%2 == 0}))
 	}
-	taken := l.Take(nil, 10_000)
+	assert.Less(t, l.Len(), 10_000, "none was pruned")
+	taken := l.Take(nil, 5000)
 	assert.True(t, slices.IsSortedFunc(taken, func(a, b task) int { return cmp.Compare(a.due, b.due) }))
-	assert.Less(t, len(taken), 10_000, "none was pruned")
 	assert.Len(t, slices.DeleteFunc(taken, task.Withdrawn), 5000)
 }
 

@@ -267,13 +267,6 @@ func (r *Round) Stalled() bool {
 	return r.tally.Count(quorum.Silent) >= r.tally.Majority()
 }
 
-// Yield withdraws the calls that have never been sent, since a later round asks the same.
-func (r *Round) Yield() {
-	for i := range r.calls {
-		r.calls[i].state.CompareAndSwap(0, callWithdrawn)
-	}
-}
-
 // Abandon withdraws the calls that have not been sent. No more are made after it.
 func (r *Round) Abandon() {
 	r.mu.Lock()

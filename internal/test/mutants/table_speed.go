@@ -18,8 +18,8 @@ var speedMutants = []mutant{
 		inAPI("TestNoRenewalFollowsOneThatMostVotersHaveYetToAnswer")},
 	{"backlog: an urge outlasts a stalled renewal", at("put-off", alwaysFalse, 2, 2),
 		inQuorum("TestUrgeWaitsForAStalledRenewal")},
-	{"backlog: a second renewal takes the first one's place", at("yield", drop),
-		inAPI("TestBusyVoterHasOneRenewalOfALockQueued")},
+	{"backlog: a second renewal goes to the back", at("follows-behind", alwaysFalse),
+		inQuorum("TestRenewalIsDueWithinAFloorAndASecondOneLast")},
 	{"backlog: the earliest deadline goes first", at("due", zero),
 		inAPI("TestLocksOutliveABacklogOfRenewals")},
 

@@ -95,7 +95,7 @@ func TestLocksOutliveABacklogOfRenewals(t *testing.T) {
 }
 
 // With one voter down and one busy, a renewal stays undecided, and a second follows it.
-func TestBusyVoterHasOneRenewalOfALockQueued(t *testing.T) {
+func TestSecondRenewalDoesNotCostTheFirstItsGrants(t *testing.T) {
 	t.Parallel()
 	synctest.Test(t, func(t *testing.T) {
 		down, quick, busy := newPlodder(0), newPlodder(0), newPlodder(1900*time.Millisecond)
@@ -107,10 +107,9 @@ func TestBusyVoterHasOneRenewalOfALockQueued(t *testing.T) {
 		brief, err := locks.Lock(t.Context(), "brief", redlock.Lease(5*time.Second)) // it asks at 3.5 s and 4.5 s
 		require.NoError(t, err)
 
-		time.Sleep(3500 * time.Millisecond)
-		require.EqualValues(t, 2, quick.brief.Load())
-		require.EqualValues(t, 1, busy.brief.Load())
-		time.Sleep(time.Second)
+		time.Sleep(2200 * time.Millisecond)
+		quick.down.Store(true)
+		time.Sleep(2500 * time.Millisecond) // its bid's validity is over
 		require.True(t, brief.Held())
 	})
 }
