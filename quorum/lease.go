@@ -124,18 +124,14 @@ func (l *Lease) noteFull(w Write) {
 }
 
 // Renewed takes each outcome of a renewal, and a won one again once every voter has
-// granted it. One that fell short is tried again after retry, which for the first
-// failure in a row counts from when it was asked for.
+// granted it. One that fell short is tried again after retry.
 func (l *Lease) Renewed(now clock.Instant, w Write, outcome Outcome, tally Tally, retry time.Duration) {
 	if l.phase != live || l.Overdue(now) != nil { // a lock whose time has passed is never revived
 		return
 	}
 	l.undecided, l.urged, l.putOff = false, l.urged || l.putOff, false // defence: put-off
 	if outcome != Won {
-		if l.renewAt = now.Add(retry); l.failure == nil { // after one timeout there may be little time left
-			l.renewAt = w.Sent.Add(retry)
-		}
-		l.failure, l.gone = tally.Err(), outcome == Gone
+		l.failure, l.gone, l.renewAt = tally.Err(), outcome == Gone, now.Add(retry)
 		return
 	}
 	if w.TTL <= l.Floor {

@@ -89,17 +89,6 @@ func TestUrgeWaitsForAStalledRenewal(t *testing.T) {
 	assert.Zero(t, l.Tick(now, lease, false))
 }
 
-func TestRenewalThatTimedOutIsTriedAgainWithoutAPause(t *testing.T) {
-	l, failed := wonLease(), afterBid(lease/3+2*time.Second)
-	l.Renewed(failed, l.Tick(afterBid(lease/3), lease, false).Renew, quorum.Short, tally("Txx"), time.Second)
-	again := l.Tick(failed, lease, false).Renew
-	require.Equal(t, lease, again.TTL)
-
-	failed = failed.Add(2 * time.Second)
-	l.Renewed(failed, again, quorum.Short, tally("Txx"), time.Second)
-	assert.Zero(t, l.Tick(failed, lease, false), "but only once")
-}
-
 func TestUrgedRenewalOfALimitedLeaseIsTriedAgain(t *testing.T) {
 	l := wonLease()
 	l.Limit(afterBid(lease / 2))

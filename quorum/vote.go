@@ -60,7 +60,7 @@ type Request struct {
 	// only in place of the parked lock with that secret, and a Release gives the place back to it.
 	// An Extend is about that parked lock.
 	From string
-	// Due is when a renewal is needed, on this process's monotonic clock. It only orders requests.
+	// Due orders renewals in a queue, earliest first. It is on this process's monotonic clock.
 	Due time.Duration
 }
 

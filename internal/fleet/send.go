@@ -155,7 +155,13 @@ func (s *server) failPart(p *part, err error) error {
 		s.cluster.refreshSoon()
 	}
 	for _, j := range p.jobs {
-		s.fail(j, err)
+		// Its holder would try again only after a pause, or once a silent voter had timed out.
+		if j.is(quorum.Renew) && j.hops == 0 && s.link.down.Load() { // defence: renew-again
+			j.hops++
+			s.resend(j)
+		} else {
+			s.fail(j, err)
+		}
 	}
 	return err
 }

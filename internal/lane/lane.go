@@ -164,7 +164,9 @@ func (l *Lane[J]) Run(w Worker[J]) {
 			if l.Halve {
 				limit = min(max((queued+len(batch)+1)/2, SmallBatch), MaxBatch)
 			}
-			batch = l.Take(batch[:0], limit)
+			if batch = l.Take(batch[:0], limit); len(batch) == 0 { // all were withdrawn
+				continue
+			}
 			w.Send(batch)
 			if clear(batch); len(batch) > 1 && len(batch) < SmallBatch {
 				// Let the callers just answered ask again, or they would split into

@@ -59,6 +59,23 @@ func TestNoKindOfJobCrowdsOutAnother(t *testing.T) {
 	assert.Equal(t, []task{urgent, dated, dated, normal}, l.Take(nil, 4))
 }
 
+// An idler is a worker that counts batches, and closes its lane at the first idle moment.
+type idler struct {
+	lane    *lane.Lane[task]
+	batches int
+}
+
+func (*idler) Tend(now time.Time) (bool, time.Time) { return true, now }
+func (w *idler) Probe()                             { w.lane.Close() }
+func (w *idler) Send([]task)                        { w.batches++ }
+
+func TestWithdrawnJobsMakeNoEmptyBatch(t *testing.T) {
+	w := &idler{lane: lane.New[task]()}
+	require.NoError(t, w.lane.Push(task{due: 1, withdrawn: true}))
+	w.lane.Run(w)
+	assert.Zero(t, w.batches)
+}
+
 // A counter is a worker that counts round trips, and closes its lane once it has had every job.
 type counter struct {
 	lane        *lane.Lane[job]

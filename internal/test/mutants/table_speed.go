@@ -20,6 +20,8 @@ var speedMutants = []mutant{
 		inQuorum("TestUrgeWaitsForAStalledRenewal")},
 	{"backlog: a second renewal goes to the back", at("follows-behind", alwaysFalse),
 		inQuorum("TestRenewalIsDueWithinAFloorAndASecondOneLast")},
+	{"backlog: a renewal outlasts one broken connection", at("renew-again", alwaysFalse),
+		inAPI("TestRenewalOnABrokenConnectionIsSentAgainAtOnce")},
 	{"backlog: the earliest deadline goes first", at("due", zero),
 		inAPI("TestLocksOutliveABacklogOfRenewals")},
 

@@ -27,9 +27,10 @@ import (
 // A plodder is a server that needs a while to renew each name that begins with "n".
 type plodder struct {
 	*memredis.Server
-	each  time.Duration
-	down  atomic.Bool
-	brief atomic.Int32 // renewals of names that end in "brief"
+	each   time.Duration
+	down   atomic.Bool
+	resets atomic.Bool  // the next batch of renewals fails
+	brief  atomic.Int32 // renewals of names that end in "brief"
 }
 
 func newPlodder(each time.Duration) *plodder {
@@ -37,7 +38,7 @@ func newPlodder(each time.Duration) *plodder {
 }
 
 func (p *plodder) Run(ctx context.Context, scripts []conn.Script) {
-	if p.down.Load() {
+	if p.down.Load() || slices.Contains(scripts[0].Args, "renew") && p.resets.Swap(false) {
 		for i := range scripts {
 			scripts[i].Err = syscall.ECONNREFUSED
 		}
@@ -122,5 +123,19 @@ func TestNoRenewalFollowsOneThatMostVotersHaveYetToAnswer(t *testing.T) {
 		require.NoError(t, err)
 		time.Sleep(3 * time.Second) // the first takes from 1.7 s to 2.9 s, and a second would be due at 2.7 s
 		require.EqualValues(t, 1, busy.brief.Load())
+	})
+}
+
+func TestRenewalOnABrokenConnectionIsSentAgainAtOnce(t *testing.T) {
+	t.Parallel()
+	synctest.Test(t, func(t *testing.T) {
+		server := newPlodder(0)
+		server.resets.Store(true)
+		lock, err := onPlodders(t, server).Lock(t.Context(), "brief")
+		require.NoError(t, err)
+		before := lock.Until()
+		time.Sleep(3400 * time.Millisecond)
+		require.False(t, server.resets.Load())
+		require.True(t, lock.Until().After(before))
 	})
 }
