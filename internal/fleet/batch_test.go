@@ -166,3 +166,12 @@ func TestStepBackLeavesNoLossInTheFuture(t *testing.T) {
 	d.redis.Do("HSET", d.codec.Record(store.NoSlot), "lost", time.Now().Add(time.Hour).UnixMicro(), "seen", 1)
 	require.Zero(t, d.votes(acquire("b", 2))[0].Evidence.SinceForgot)
 }
+
+// A proxy that routes by the first key would send both to one shard.
+func TestLocksThatMayBeOnDifferentShardsShareNoCall(t *testing.T) {
+	t.Parallel()
+	d := drive(t)
+	d.codec.Limit(store.Limits{Span: store.OneLock})
+	d.encode([]job{{call: &round.Call{Request: new(acquire("a", 1))}, slot: store.NoSlot}, {call: &round.Call{Request: new(acquire("b", 2))}, slot: store.NoSlot}})
+	require.Len(t, d.batch.scripts, 2)
+}

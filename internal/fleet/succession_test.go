@@ -39,3 +39,18 @@ func TestFirstHelloCountsOnlyAfterAnotherDial(t *testing.T) {
 		require.Zero(t, s.doubt(report, quorum.Forever))
 	})
 }
+
+func TestOneSentinelOfThreeDoesNotClearAMaster(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		s := &server{}
+		s.link.line, s.link.closing = watchedLine{}, t.Context()
+		report := &quorum.Report{Run: "run", Sentinels: 3}
+		require.Zero(t, s.doubt(report, quorum.Forever))
+		time.Sleep(time.Millisecond)
+
+		report.Forsaken, s.link.dialled = true, time.Now()
+		require.Positive(t, s.doubt(report, quorum.Forever))
+		s.succession.hear("127.0.0.1,26380,other,1,name,127.0.0.1,6380,1")
+		require.Zero(t, s.doubt(report, quorum.Forever))
+	})
+}

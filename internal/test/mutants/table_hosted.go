@@ -13,7 +13,7 @@ var hostedMutants = []mutant{
 	{"hosted: a master must refuse others' keys", at("strays", alwaysFalse),
 		tests{pkg: "./internal/store", names: []string{"TestMasterThatTakesOthersKeysGetsOneSlotACall"}}},
 	{"hosted: it gets a call for each lock", at("one-lock", alwaysFalse),
-		inHosted("TestOneHolderBesideRedsyncBehindTwemproxy")},
+		inFleet("TestLocksThatMayBeOnDifferentShardsShareNoCall")},
 	{"hosted: a list looks for every shard", at("every-shard", oneIsEnough),
 		inHosted("TestListIsCompleteOverShards/twemproxy")},
 	{"hosted: INFO is read again after a vote", at("same-facts", alwaysTrue),

@@ -19,7 +19,7 @@ var votersMutants = []mutant{
 	{"succession: the first hello may name the successor", at("first-hello", alwaysFalse),
 		inFleet("TestFirstHelloCountsOnlyAfterAnotherDial")},
 	{"succession: most Sentinels must name the master", at("most-sentinels", oneIsEnough, 2),
-		onServers("TestMasterCutOffWithItsHolderGivesNoSecondHolder")},
+		inFleet("TestOneSentinelOfThreeDoesNotClearAMaster")},
 	{"succession: or it renews nothing", at("firm", alwaysTrue, 2),
 		inQuorum("TestVoterThatMayHaveBeenReplacedRenewsNothing")},
 	{"succession: then a dead replica costs nothing", at("named", drop),
