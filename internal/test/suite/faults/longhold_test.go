@@ -62,6 +62,7 @@ func TestHoldAtLeastOutlastsTheLossOfEachVoterInTurn(t *testing.T) {
 // Both records are old enough, but no client has stayed to copy anything.
 func TestVoterIsNotTrustedUntilItHasTheLongHolds(t *testing.T) {
 	s := in(t, locktest.Masters)
+	s.lease = slowLease
 	s.runJob(s.locker(s.without()), name)
 	s.flush(0, 1)
 	for _, voter := range []int{0, 1} {
@@ -74,7 +75,8 @@ func TestVoterIsNotTrustedUntilItHasTheLongHolds(t *testing.T) {
 	time.Sleep(s.lease)
 
 	slow := s.without()
-	slow.To(s.server(2).Addr()).Delay(300 * time.Millisecond)
+	// First contact takes many round trips, and the copy waits for a voter for a lease at most.
+	slow.To(s.server(2).Addr()).Delay(150 * time.Millisecond)
 	_, err := s.locker(slow).TryLock(t.Context(), name)
 	require.Error(t, err, "the job ran again")
 }
