@@ -14,21 +14,6 @@ import (
 	"github.com/redlock/redlock/internal/lane"
 )
 
-type job bool
-
-func (job) Due() time.Duration { return 0 }
-func (j job) Urgent() bool     { return bool(j) }
-func (job) Withdrawn() bool    { return false }
-
-func TestUrgentJobsGoFirstAndLeaveRoomForTheRest(t *testing.T) {
-	l := lane.New[job]()
-	for range 300_000 {
-		require.NoError(t, l.Push(false))
-		require.NoError(t, l.Push(true))
-	}
-	assert.Equal(t, []job{true, true, true, false}, l.Take(nil, 4))
-}
-
 // A task is due then if positive, and urgent if negative.
 type task struct {
 	due       time.Duration
@@ -38,6 +23,17 @@ type task struct {
 func (t task) Due() time.Duration { return max(t.due, 0) }
 func (t task) Urgent() bool       { return t.due != 0 }
 func (t task) Withdrawn() bool    { return t.withdrawn }
+
+var urgent, dated, normal = task{due: -1}, task{due: 1}, task{}
+
+func TestUrgentJobsGoFirstAndLeaveRoomForTheRest(t *testing.T) {
+	l := lane.New[task]()
+	for range 300_000 {
+		require.NoError(t, l.Push(normal))
+		require.NoError(t, l.Push(urgent))
+	}
+	assert.Equal(t, []task{urgent, urgent, urgent, normal}, l.Take(nil, 4))
+}
 
 func TestEarliestDeadlineGoesFirst(t *testing.T) {
 	l := lane.New[task]()
@@ -52,7 +48,6 @@ func TestEarliestDeadlineGoesFirst(t *testing.T) {
 
 func TestNoKindOfJobCrowdsOutAnother(t *testing.T) {
 	l := lane.New[task]()
-	urgent, dated, normal := task{due: -1}, task{due: 1}, task{}
 	for range 100 {
 		require.NoError(t, errors.Join(l.Push(normal), l.Push(urgent), l.Push(dated)))
 	}
@@ -78,14 +73,14 @@ func TestWithdrawnJobsMakeNoEmptyBatch(t *testing.T) {
 
 // A counter is a worker that counts round trips, and closes its lane once it has had every job.
 type counter struct {
-	lane        *lane.Lane[job]
+	lane        *lane.Lane[task]
 	left, trips int
 }
 
 func (*counter) Tend(now time.Time) (bool, time.Time) { return true, now.Add(time.Hour) }
 func (*counter) Probe()                               {}
 
-func (c *counter) Send(batch []job) {
+func (c *counter) Send(batch []task) {
 	if c.left, c.trips = c.left-len(batch), c.trips+1; c.left == 0 {
 		c.lane.Close()
 	}
@@ -93,10 +88,10 @@ func (c *counter) Send(batch []job) {
 
 // A third of a lease has 166 round trips of 20 ms, and new locks need their share.
 func TestRenewalsOfManyLocksTakeFewRoundTrips(t *testing.T) {
-	c := &counter{lane: lane.New[job](), left: 100_000}
+	c := &counter{lane: lane.New[task](), left: 100_000}
 	c.lane.Halve = true
 	for range c.left {
-		require.NoError(t, c.lane.Push(true))
+		require.NoError(t, c.lane.Push(urgent))
 	}
 	c.lane.Run(c)
 	assert.Less(t, c.trips, 40)
